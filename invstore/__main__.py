@@ -1,0 +1,3 @@
+from invstore.cli.app import main
+
+main()

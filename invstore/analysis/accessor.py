@@ -1,0 +1,26 @@
+"""`Dataset.invstore`."""
+
+import xarray as xr
+
+from invstore.analysis.rates import Conjecture, rates
+from invstore.analysis.summary import summary
+
+
+@xr.register_dataset_accessor("invstore")  # type: ignore[no-untyped-call]
+class Accessor:
+    def __init__(self, cube: xr.Dataset) -> None:
+        self._cube = cube
+
+    def summary(self) -> xr.Dataset:
+        """Lazily, each variable's mean over seeds, its standard error `_se`, and the `count`."""
+        return summary(self._cube)
+
+    def rates(
+        self, metric: str = "radius", *, predicted: Conjecture = None, tolerance: float = 0.02
+    ) -> xr.Dataset:
+        """The exponent at which the metric's mean falls with n, beside what theory predicts.
+
+        `predicted` puts a conjecture in the theory's place: a number, or a DataArray over the
+        cube's dimensions. `tolerance` is how far an exponent may lie from it and still agree.
+        """
+        return rates(self._cube, metric, predicted, tolerance)

@@ -1,0 +1,42 @@
+"""The program. Each command imports what it needs when called, so that `--help` is instant."""
+
+import gc
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from invstore.cli import analysing, running
+from invstore.cli.common import BAD_INPUT, FAILED, say
+from invstore.errors import InputError, InvstoreError, NotFoundError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.add_typer(running.commands)
+app.add_typer(analysing.commands)
+
+
+@app.callback()
+def options(
+    context: typer.Context,
+    store: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder with catalog.db and results/.")
+    ] = Path(),
+) -> None:
+    """Posterior contraction studies for Bayesian inverse problems.
+
+    Start with: invstore run quickstart
+    """
+    context.obj = store
+
+
+def main() -> None:
+    # Most of a short command is imports, and the collector would scan them over and over.
+    gc.set_threshold(100_000)
+    try:
+        app(prog_name="invstore")
+    except InvstoreError as error:
+        say(str(error))
+        sys.exit(BAD_INPUT if isinstance(error, InputError | NotFoundError) else FAILED)
+    finally:
+        gc.freeze()

@@ -1,0 +1,105 @@
+"""The commands that declare and run experiments, and report their progress."""
+
+import os
+import shlex
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from invstore.cli.common import FAILED, INTERRUPTED, FormatOption, Study, runner_of, say
+from invstore.cli.tables import Format, show
+
+if TYPE_CHECKING:
+    from invstore.runner import Runner
+
+_REASONS_SHOWN = 10
+
+commands = typer.Typer()
+
+
+@commands.command()
+def run(
+    context: typer.Context,
+    study: Study,
+    workers: Annotated[
+        int | None, typer.Option(min=1, show_default="all cores", help="Local processes to use.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to use instead.")
+    ] = None,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Compute the missing cells of a study, and publish its cube."""
+    try:
+        from invstore.execution.pools import connected
+
+        runner = runner_of(context)
+        with connected(scheduler) if scheduler else nullcontext() as client:
+            done = runner.run(study, client=client, workers=workers, progress=True)
+    except KeyboardInterrupt:
+        again = shlex.join(["invstore", *sys.argv[1:]])
+        say(f"Interrupted. Finished cells are kept. To go on, run it again: {again}")
+        raise typer.Exit(INTERRUPTED) from None
+    record = vars(done) | {"path": os.path.relpath(done.path)}
+    show([record], list(record), form)
+    if done.failed or done.not_applicable:
+        _explain(runner, done.name)
+    if done.failed:
+        raise typer.Exit(FAILED)
+    store = ["--store", str(context.obj)] if context.obj != Path() else []
+    say(f"For the exponents: {shlex.join(['invstore', *store, 'rates', done.name])}")
+
+
+@commands.command()
+def declare(
+    context: typer.Context,
+    study: Annotated[str, typer.Argument(help="A TOML or JSON file, or a shipped study.")],
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Check a study and store it in the catalog, without running it."""
+    runner = runner_of(context)
+    records = runner.progress(runner.declare(study).name)
+    show(records, ["name", "revision", "configurations", "cells", "done", "not_applicable"], form)
+
+
+@commands.command("list")
+def list_experiments(context: typer.Context, form: FormatOption = Format.TABLE) -> None:
+    """List the experiments in the store."""
+    from invstore.declaration.reading import shipped_studies
+
+    records = runner_of(context).progress()
+    show(records, ["name", "revision", "cells", "done", "description"], form)
+    say(f"Shipped studies: {', '.join(shipped_studies())}")
+
+
+@commands.command()
+def status(
+    context: typer.Context,
+    name: Annotated[str | None, typer.Argument(help="An experiment; by default all.")] = None,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Count done, pending, failed and not applicable cells, and say why."""
+    runner = runner_of(context)
+    records = runner.progress(name)
+    columns = ["name", "revision", "cells", "done", "pending", "failed", "not_applicable"]
+    show(records, columns, form)
+    for record in records:
+        if record["failed"] or record["not_applicable"]:
+            _explain(runner, record["name"])
+
+
+def _explain(runner: "Runner", name: str) -> None:
+    failures, unmet = runner.obstacles(name)
+    lines = []
+    for failure in failures:
+        labels = list(failure)[: list(failure).index("first_seed")]
+        where = ", ".join(f"{key}={failure[key]}" for key in labels)
+        lines.append(f"{failure['cells']:,} failed at {where}: {failure['reason']}")
+    lines += [f"not applicable: {reason}" for reason in unmet]
+    for line in lines[:_REASONS_SHOWN]:
+        say(f"{name}: {line}")
+    if len(lines) > _REASONS_SHOWN:
+        say(f"{name}: and {len(lines) - _REASONS_SHOWN:,} more; see Store.failures()")

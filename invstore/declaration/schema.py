@@ -1,0 +1,65 @@
+"""The JSON Schema of a declaration, derived from the parts. Run this module to print it."""
+
+import json
+from typing import Any
+
+from invstore.declaration.experiment import AXES, DEFAULTS, REQUIRED, adapter
+from invstore.declaration.variants import TIE, is_array, tied
+from invstore.engine.part import Part
+from invstore.engine.setting import KINDS
+
+Schema = dict[str, Any]
+
+
+def json_schema() -> Schema:
+    size, count = adapter("n").json_schema(), adapter("count").json_schema()
+    properties: Schema = {"name": {"type": "string"}, "description": {"type": "string"}}
+    definitions = {}
+    for key in AXES:
+        definitions[key] = _role(key) if key in KINDS else adapter(key).json_schema()
+        properties[key] = _one_or_more({"$ref": f"#/$defs/{key}"})
+        if key in DEFAULTS:
+            properties[key]["default"] = DEFAULTS[key]
+    steps = {"from": size, "to": size, "points": count}
+    properties["n"]["anyOf"].append(_table(steps, list(steps)))
+    properties["seeds"] = {"anyOf": [count, _list(adapter("seeds").json_schema())]}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "An invstore declaration",
+        **_table(properties, list(REQUIRED)),
+        "$defs": definitions,
+    }
+
+
+def _role(role: str) -> Schema:
+    return {"anyOf": [{"enum": list(KINDS[role])}, *map(_part, KINDS[role].values())]}
+
+
+def _part(part: type[Part]) -> Schema:
+    own = part.model_json_schema()
+    properties: Schema = {"kind": {"const": part.kind}, "label": {"type": "string"}}
+    for name, field in own["properties"].items():
+        notes = {key: field[key] for key in ("description", "default") if key in field}
+        value = {key: v for key, v in field.items() if key not in (*notes, "title", "tie")}
+        if name in tied(part):
+            value = {"anyOf": [value, {"const": TIE}]}
+        properties[name] = notes | (value if is_array(part, name) else _one_or_more(value))
+    required = ["kind", *own.get("required", [])]
+    return {"description": own["description"], **_table(properties, required)}
+
+
+def _table(properties: Schema, required: list[str]) -> Schema:
+    closed = {"type": "object", "additionalProperties": False}
+    return closed | {"required": required, "properties": properties}
+
+
+def _list(item: Schema) -> Schema:
+    return {"type": "array", "minItems": 1, "items": item}
+
+
+def _one_or_more(item: Schema) -> Schema:
+    return {"anyOf": [item, _list(item)]}
+
+
+if __name__ == "__main__":
+    print(json.dumps(json_schema(), indent=1))

@@ -1,0 +1,20 @@
+"""Names for the arrays that the engine passes around."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Complexes = NDArray[np.complexfloating[Any, Any]]
+Ints = NDArray[np.integer[Any]]
+
+# Positions k = 1, 2, … in a basis. Whole numbers, held as floats where a formula takes them.
+Ranks = NDArray[Any]
+RankFunction = Callable[[Ranks], Floats]
+
+
+def totals(groups: Ints, values: Floats) -> Floats:
+    """The sum of the values in each of the groups 0, 1, …"""
+    return np.asarray(np.bincount(groups, values), float)

@@ -1,0 +1,27 @@
+"""Where a regression function is observed."""
+
+from abc import abstractmethod
+
+from invstore.engine.aliasing import Aliasing, GridAliasing
+from invstore.engine.operators import Operator
+from invstore.engine.part import Part
+
+
+class Design(Part):
+    """Points x_1, …, x_n."""
+
+    @abstractmethod
+    def aliasing(self, operator: Operator, n: int) -> Aliasing:
+        """The classes of modes whose images coincide at the points."""
+
+
+class Grid(Design):
+    """The midpoints (i − ½)/n of the interval, or i/n on the torus."""
+
+    kind = "grid"
+
+    def aliasing(self, operator: Operator, n: int) -> Aliasing:
+        return GridAliasing(operator.image_basis, n)
+
+
+DESIGNS = (Grid,)

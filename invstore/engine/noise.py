@@ -1,0 +1,33 @@
+"""Standard normal noise, keyed so that any cell can be drawn again on its own."""
+
+import hashlib
+from functools import cached_property
+
+import numpy as np
+
+from invstore.engine.arrays import Floats, Ints
+
+
+class Noise:
+    """Z_1, …, Z_width for each seed, a row a seed.
+
+    Each (key, seed) has a stream of its own, so Z_j depends on neither the width nor the other
+    seeds.
+    """
+
+    def __init__(self, key: str, seeds: Ints, width: int) -> None:
+        self.seeds = seeds
+        self.values: Floats = np.empty((seeds.size, width))
+        # The hash is the generator's whole state: a SeedSequence costs as much as 900 normals.
+        prefix = key.encode()
+        digests = [hashlib.blake2s(b"%b/%d" % (prefix, seed)).digest() for seed in seeds.tolist()]
+        words = np.frombuffer(b"".join(digests), "<u8").reshape(-1, 4).tolist()
+        bits = np.random.SFC64(0)
+        state, draw = bits.state, np.random.Generator(bits).standard_normal
+        for row, state["state"]["state"] in zip(self.values, words, strict=True):
+            bits.state = state
+            draw(out=row)
+
+    @cached_property
+    def squares(self) -> Floats:
+        return np.square(self.values)

@@ -1,0 +1,108 @@
+"""Forward operators A, given by their singular systems: Aφ_k = κ_k ψ_k."""
+
+import math
+from abc import abstractmethod
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from invstore.engine.arrays import Floats, Ranks
+from invstore.engine.bases import (
+    Basis,
+    Cosine,
+    Fourier,
+    GridBasis,
+    QuarterCosine,
+    QuarterSine,
+    Sine,
+)
+from invstore.engine.part import Part
+
+Dimension = Annotated[int, Field(ge=1, le=1, description="The dimension of the domain.")]
+
+
+class Operator(Part):
+    """`basis` holds the φ_k, `image_basis` the ψ_k."""
+
+    basis: ClassVar[Basis]
+    image_basis: ClassVar[GridBasis]
+
+    @property
+    @abstractmethod
+    def smoothing(self) -> float:
+        """The order γ with κ_k ≍ k^(−γ); infinite if the problem is severely ill-posed."""
+
+    @abstractmethod
+    def singular_values(self, k: Ranks) -> Floats:
+        """κ_k: not increasing, and smooth in k over the even and over the odd ranks."""
+
+
+class Identity(Operator):
+    """Af = f: the direct problem."""
+
+    kind = "identity"
+    basis = image_basis = Cosine()
+    smoothing: ClassVar[float] = 0.0
+
+    dim: Dimension = 1
+
+    def singular_values(self, k: Ranks) -> Floats:
+        return np.ones(k.shape)
+
+
+class Volterra(Operator):
+    """Integration, Af(x) = ∫₀ˣ f(t) dt: recover a rate from its running total."""
+
+    kind = "volterra"
+    basis = QuarterCosine()
+    image_basis = QuarterSine()
+    smoothing: ClassVar[float] = 1.0
+
+    def singular_values(self, k: Ranks) -> Floats:
+        return 1 / (np.pi * (k - 0.5))
+
+
+class Poisson(Operator):
+    """Af = u with −u″ = f and u(0) = u(1) = 0: recover a source from its potential."""
+
+    kind = "poisson"
+    basis = image_basis = Sine()
+    smoothing: ClassVar[float] = 2.0
+
+    def singular_values(self, k: Ranks) -> Floats:
+        return 1 / (np.pi * k) ** 2
+
+
+class Heat(Operator):
+    """Af = u(·, time) with ∂u/∂t = u″, u(·, 0) = f and cold ends: recover an initial state."""
+
+    kind = "heat"
+    basis = image_basis = Sine()
+    smoothing: ClassVar[float] = math.inf
+
+    time: float = Field(0.02, ge=1e-12, le=10, description="When the temperature is observed.")
+
+    def singular_values(self, k: Ranks) -> Floats:
+        return np.exp(-self.time * (np.pi * k) ** 2)
+
+
+class Convolution(Operator):
+    """A = (1 − d²/dx²)^(−γ/2) on the torus: undo a blur."""
+
+    kind = "convolution"
+    basis = image_basis = Fourier()
+
+    gamma: float = Field(1.0, ge=0, le=20, description="The order of smoothing γ.")
+    dim: Dimension = 1
+
+    @property
+    def smoothing(self) -> float:
+        return self.gamma
+
+    def singular_values(self, k: Ranks) -> Floats:
+        frequency = np.floor(k / 2)
+        return np.asarray((1 + (2 * np.pi * frequency) ** 2) ** (-self.gamma / 2))
+
+
+OPERATORS = (Identity, Volterra, Poisson, Heat, Convolution)

@@ -1,0 +1,33 @@
+"""Every error that invstore raises on purpose."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InvstoreError(Exception):
+    """The base of all errors in this module."""
+
+
+class InputError(InvstoreError, ValueError):
+    """A declaration, an argument or a file cannot be used as given."""
+
+
+class NotFoundError(InvstoreError):
+    """The store has no such experiment or revision."""
+
+
+class DamageError(InvstoreError):
+    """Something that was stored is missing or corrupt."""
+
+
+class LimitError(InvstoreError):
+    """A cell cannot be computed to the stated accuracy within the engine's limits."""
+
+
+def suggestion(given: object, choices: Iterable[str]) -> str:
+    """The sentence that ends a message about an unknown word: the nearest choice, or else all."""
+    known = list(choices)
+    nearest = difflib.get_close_matches(str(given), known, n=1)
+    if nearest:
+        return f"Did you mean {nearest[0]}?"
+    return f"Choose from {', '.join(known)}." if known else "There are none."

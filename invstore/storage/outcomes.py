@@ -1,0 +1,28 @@
+"""What goes to a worker and what comes back. A worker imports nothing else of storage."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from invstore.seeds import Ints
+
+
+class Configuration(NamedTuple):
+    id: int
+    setting: Mapping[str, Any]
+    n: int
+    noise_key: str
+
+
+class Result(NamedTuple):
+    configuration: int
+    seeds: Ints
+    values: Mapping[str, NDArray[Any]]  # For each variable, a value for each seed.
+
+
+class Failure(NamedTuple):
+    configuration: int
+    seeds: Ints
+    reason: str
+    traceback: str

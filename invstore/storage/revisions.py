@@ -1,0 +1,148 @@
+"""Experiments and their revisions as catalog rows."""
+
+from typing import Any, NamedTuple
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from invstore.declaration.records import Coordinate, Grid, Layout, SettingRecord
+from invstore.errors import NotFoundError, suggestion
+from invstore.seeds import Seeds
+from invstore.storage.catalog import insert, insert_all, now, select_in
+from invstore.storage.tables import (
+    configurations,
+    coordinates,
+    experiments,
+    parameters,
+    points,
+    revisions,
+    settings,
+)
+
+_SETTINGS_AT_ONCE = 5000
+
+
+class Revision(NamedTuple):
+    """One version of a declared experiment."""
+
+    name: str
+    revision: int
+    id: int
+    experiment_id: int
+    fingerprint: str
+    declaration: dict[str, Any]
+
+
+def names(connection: Connection) -> list[str]:
+    return list(connection.scalars(sql.select(experiments.c.name).order_by(experiments.c.name)))
+
+
+def lookup(connection: Connection, name: str, number: int | None = None) -> Revision | None:
+    """That revision of the experiment, by default the newest, if there is one."""
+    columns = revisions.c["number", "id", "experiment_id", "fingerprint", "declaration"]
+    query = sql.select(*columns).join(experiments).where(experiments.c.name == name)
+    if number is not None:
+        query = query.where(revisions.c.number == int(number))
+    row = connection.execute(query.order_by(revisions.c.number.desc()).limit(1)).first()
+    return Revision(name, *row) if row else None
+
+
+def find(connection: Connection, name: str, number: int | None = None) -> Revision:
+    """As `lookup`, but what is missing is an error."""
+    if found := lookup(connection, name, number):
+        return found
+    if newest := lookup(connection, name):
+        raise NotFoundError(f"{name} has no revision {number}. Its newest is {newest.revision}.")
+    raise NotFoundError(
+        f"the store has no experiment {name}. {suggestion(name, names(connection))}"
+    )
+
+
+def add(connection: Connection, text: dict[str, Any], fingerprint: str, grid: Grid) -> Revision:
+    """Stores a declaration as the experiment's newest revision, unless it is that already."""
+    name, layout = text["name"], grid.layout
+    newest = lookup(connection, name)
+    if newest and newest.fingerprint == fingerprint:
+        return newest
+    revision = insert(
+        connection,
+        revisions,
+        experiment_id=newest.experiment_id
+        if newest
+        else insert(connection, experiments, name=name),
+        number=newest.revision + 1 if newest else 1,
+        fingerprint=fingerprint,
+        declared=now(),
+        declaration=text,
+        dimensions=layout.dimensions,
+        seeds=layout.seeds.declared,
+        variables=layout.variables,
+    )
+    rows = [
+        {
+            "revision_id": revision,
+            "position": i,
+            "name": key,
+            "dimensions": along,
+            "entries": values,
+        }
+        for i, (key, (along, values)) in enumerate(layout.coordinates.items())
+    ]
+    insert_all(connection, coordinates, rows)
+    sizes = layout.coordinates["n"].values
+    for first in range(0, len(grid.settings), _SETTINGS_AT_ONCE):
+        ids = _add_settings(connection, grid.settings[first : first + _SETTINGS_AT_ONCE])
+        placed = enumerate(_add_configurations(connection, ids, sizes), first * len(sizes))
+        rows = [{"revision_id": revision, "position": i, "configuration_id": c} for i, c in placed]
+        insert_all(connection, points, rows)
+    return find(connection, name)
+
+
+def layout(connection: Connection, revision: Revision) -> Layout:
+    query = sql.select(*revisions.c["dimensions", "seeds", "variables"])
+    dimensions, seeds, variables = connection.execute(query.filter_by(id=revision.id)).one()
+    rows = connection.execute(
+        sql.select(coordinates).filter_by(revision_id=revision.id).order_by(coordinates.c.position)
+    )
+    return Layout(
+        dimensions=tuple(dimensions),
+        coordinates={row.name: Coordinate(tuple(row.dimensions), row.entries) for row in rows},
+        seeds=Seeds(seeds),
+        variables=variables,
+    )
+
+
+def _add_settings(connection: Connection, records: list[SettingRecord]) -> list[int]:
+    """The id of each setting, after storing those that are new."""
+
+    def stored() -> dict[str, int]:
+        query, keys = sql.select(*settings.c["identity", "id"]), [r.identity for r in records]
+        return {r.identity: r.id for r in select_in(connection, query, settings.c.identity, keys)}
+
+    old = stored()
+    new = {record.identity: record for record in records if record.identity not in old}.values()
+    columns = ("identity", "family", "plain", "noise_key", "unmet")
+    insert_all(connection, settings, [{c: getattr(record, c) for c in columns} for record in new])
+    ids = stored()
+    rows = [
+        {"setting_id": ids[record.identity], "name": name, "number": None, "text": None}
+        | {"text" if isinstance(value, str) else "number": value}
+        for record in new
+        for name, value in record.parameters.items()
+    ]
+    insert_all(connection, parameters, rows)
+    return [ids[record.identity] for record in records]
+
+
+def _add_configurations(connection: Connection, ids: list[int], sizes: list[int]) -> list[int]:
+    """The id of each setting at each size, after storing those that are new."""
+
+    def stored() -> dict[tuple[int, int], int]:
+        rows = select_in(connection, sql.select(configurations), configurations.c.setting_id, ids)
+        return {(setting, n): configuration for configuration, setting, n in rows}
+
+    wanted, old = [(setting, n) for setting in ids for n in sizes], stored()
+    new = [{"setting_id": s, "n": n} for s, n in dict.fromkeys(wanted) if (s, n) not in old]
+    insert_all(connection, configurations, new)
+    known = stored()
+    return [known[pair] for pair in wanted]

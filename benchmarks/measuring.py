@@ -1,0 +1,51 @@
+"""What the benchmarks have in common: a figure, and ways to time."""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class Figure(NamedTuple):
+    """One row of the table. Without a bound it only informs."""
+
+    what: str
+    measured: float
+    unit: str = "×"
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @property
+    def met(self) -> bool:
+        too_low = self.at_least is not None and not self.measured >= self.at_least
+        return not too_low and (self.at_most is None or self.measured <= self.at_most)
+
+
+def seconds(action: Callable[[], object], repeats: int = 1) -> float:
+    """The median of the times that the action takes."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def command_seconds(
+    *arguments: str, study: dict[str, Any] | None = None, repeats: int = 1
+) -> float:
+    """The median time of a whole `invstore` process, each in a new folder with `study.json`."""
+
+    def once() -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "study.json").write_text(json.dumps(study))
+            command = [sys.executable, "-m", "invstore", *arguments]
+            return seconds(lambda: subprocess.run(command, cwd=folder, **quietly))
+
+    quietly: dict[str, Any] = {"check": True, "capture_output": True}
+    return statistics.median(once() for _ in range(repeats))

@@ -11,7 +11,12 @@ from invstore.cli import analysing, running
 from invstore.cli.common import BAD_INPUT, FAILED, say
 from invstore.errors import InputError, InvstoreError, NotFoundError
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 app.add_typer(running.commands)
 app.add_typer(analysing.commands)
 

@@ -16,8 +16,10 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 FormatOption = Annotated[
     Format, typer.Option("--format", case_sensitive=False, help="How to print the table.")
 ]
-Name = Annotated[str, typer.Argument(help="A declared experiment.")]
-Study = Annotated[str, typer.Argument(help="A file, a declared name or a shipped study.")]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="A declared experiment.")]
+Study = Annotated[
+    str, typer.Argument(metavar="STUDY", help="A file, a declared name or a shipped study.")
+]
 
 
 def runner_of(context: typer.Context) -> "Runner":

@@ -25,7 +25,7 @@ def run(
     context: typer.Context,
     study: Study,
     workers: Annotated[
-        int | None, typer.Option(min=1, show_default="all cores", help="Local processes to use.")
+        int | None, typer.Option(metavar="N", help="Local processes to use; by default all cores.")
     ] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to use instead.")
@@ -34,10 +34,12 @@ def run(
 ) -> None:
     """Compute the missing cells of a study, and publish its cube."""
     try:
-        from invstore.execution.pools import connected
+        from invstore.execution.clients import connected
 
         runner = runner_of(context)
-        with connected(scheduler) if scheduler else nullcontext() as client:
+        with nullcontext() if scheduler is None else connected(scheduler) as client:
+            if client and not client.nthreads():
+                say(f"{scheduler} has no workers yet. The run starts when one joins.")
             done = runner.run(study, client=client, workers=workers, progress=True)
     except KeyboardInterrupt:
         again = shlex.join(["invstore", *sys.argv[1:]])
@@ -56,7 +58,9 @@ def run(
 @commands.command()
 def declare(
     context: typer.Context,
-    study: Annotated[str, typer.Argument(help="A TOML or JSON file, or a shipped study.")],
+    study: Annotated[
+        str, typer.Argument(metavar="STUDY", help="A TOML or JSON file, or a shipped study.")
+    ],
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Check a study and store it in the catalog, without running it."""
@@ -78,10 +82,12 @@ def list_experiments(context: typer.Context, form: FormatOption = Format.TABLE) 
 @commands.command()
 def status(
     context: typer.Context,
-    name: Annotated[str | None, typer.Argument(help="An experiment; by default all.")] = None,
+    name: Annotated[
+        str | None, typer.Argument(metavar="NAME", help="An experiment; by default all.")
+    ] = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
-    """Count done, pending, failed and not applicable cells, and say why."""
+    """Count the cells in each state, and say why any failed."""
     runner = runner_of(context)
     records = runner.progress(name)
     columns = ["name", "revision", "cells", "done", "pending", "failed", "not_applicable"]

@@ -10,7 +10,8 @@ from dask.system import CPU_COUNT
 
 from invstore.execution.backlog import Backlog
 from invstore.execution.blocks import Engine, Outcome, work
-from invstore.execution.pools import Cluster, Inline, Pool, local_cluster
+from invstore.execution.clients import local_cluster
+from invstore.execution.pools import Cluster, Inline, Pool
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 COMMIT_SECONDS = 2.0
 _COMMIT_CELLS = 2**21
 # Less work than this is over before new processes would have paid for their start.
-CLUSTER_SECONDS = 2.0
+CLUSTER_SECONDS = 3.0
 
 
 def execute(

@@ -1,17 +1,12 @@
 """Where blocks run: on Dask's scheduler in this process, or on a distributed cluster."""
 
-import logging
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from importlib.machinery import ModuleSpec
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol
 
-import dask
 from dask.local import get_sync
 from dask.task_spec import DataNode, Task
 
-from invstore.errors import InputError, InvstoreError
+from invstore.errors import InvstoreError
 from invstore.execution.backlog import Job
 from invstore.execution.blocks import Block, Report, failure
 
@@ -19,7 +14,6 @@ if TYPE_CHECKING:
     from distributed import Client
 
 Work = Callable[[Block], Report]
-_CONNECT_SECONDS = 10
 
 
 class Pool(Protocol):
@@ -103,58 +97,3 @@ class Cluster:
             return job, Report([*failed], len(failed), block.seeds.size, 1)
         except Exception as error:
             raise InvstoreError(f"the cluster could not compute a block: {error!r}") from error
-
-
-@contextmanager
-def connected(address: str) -> Iterator["Client"]:
-    """A client of the scheduler at this address."""
-    from distributed import Client
-
-    try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
-    with client:
-        yield client
-
-
-@contextmanager
-def local_cluster(workers: int) -> Iterator["Client"]:
-    """A client of new single-threaded processes, which listen on loopback only."""
-    from distributed import Client, LocalCluster
-
-    with (
-        _main_not_imported_again(),
-        dask.config.set({"distributed.worker.profile.enabled": False}),
-        LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            processes=True,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            worker_dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            dashboard=False,
-            memory_limit=0,
-            silence_logs=logging.CRITICAL,
-            # Ctrl-C reaches the whole process group, and is for the driver to handle.
-            preload=["import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"],
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
-        yield client
-
-
-@contextmanager
-def _main_not_imported_again() -> Iterator[None]:
-    """Keeps spawned processes from running the user's script, which may lack a main guard.
-
-    `multiprocessing` leaves alone a main module whose name is "__main__".
-    """
-    main = sys.modules["__main__"]
-    original = getattr(main, "__spec__", None)
-    main.__spec__ = ModuleSpec("__main__", None)
-    try:
-        yield
-    finally:
-        main.__spec__ = original

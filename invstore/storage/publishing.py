@@ -4,6 +4,7 @@ import itertools
 import shutil
 import uuid
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +13,13 @@ import zarr
 from sqlalchemy import Connection
 
 from invstore.storage.catalog import Catalog
-from invstore.storage.cube import Cube
+from invstore.storage.cube import Cube, Tile
 from invstore.storage.files import create_array, durable_group, sync
 from invstore.storage.snapshot import Snapshot
 from invstore.storage.tables import cubes
 
 _SEED_CHUNK = 2**20
+_THREADS = 3  # Each holds one tile, which is a chunk of every variable.
 
 
 def publish(catalog: Catalog, results: Path, snapshot: Snapshot) -> Path:
@@ -90,9 +92,13 @@ def _write(cube: Cube, path: Path) -> None:
             [slice(first, first + step) for first in range(0, length, step)]
             for length, step in zip(cube.shape, cube.tile_shape, strict=True)
         )
-        for tile in itertools.product(*slices):
+
+        def copy(tile: Tile) -> None:
             for array, values in zip(arrays, [*cube.values(tile), cube.status(tile)], strict=True):
                 array[tile] = values
+
+        with ThreadPoolExecutor(_THREADS) as threads:
+            list(threads.map(copy, itertools.product(*slices)))
         with warnings.catch_warnings():
             # Zarr 3 has not yet standardised consolidated metadata; xarray warns without it.
             warnings.filterwarnings("ignore", "Consolidated metadata")

@@ -1,0 +1,105 @@
+"""Clients of a `distributed` cluster: someone else's, or one started here."""
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from importlib.machinery import ModuleSpec
+from multiprocessing import resource_tracker
+from typing import TYPE_CHECKING
+
+import dask
+
+from invstore.errors import InputError
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_CONNECT_SECONDS = 10
+_LOCAL = {
+    "distributed.worker.profile.enabled": False,
+    # Dask has glibc hand every freed array back to the system, and the next batch then spends
+    # as long on page faults as on its arithmetic.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
+    "distributed.nanny.pre-spawn-environ.MALLOC_ARENA_MAX": 1,
+}
+
+
+@contextmanager
+def connected(address: str) -> Iterator["Client"]:
+    """A client of the scheduler at this address."""
+    from distributed import Client
+
+    if not address.strip():
+        raise InputError("the scheduler's address is empty. Give one such as tcp://host:8786.")
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
+    with client:
+        yield client
+
+
+@contextmanager
+def local_cluster(workers: int) -> Iterator["Client"]:
+    """A client of new single-threaded processes, which listen on loopback only."""
+    with ExitStack() as stack:
+        stack.enter_context(_main_not_imported_again())
+        stack.enter_context(_environment_restored())
+        stack.enter_context(dask.config.set(_LOCAL))
+        # Ctrl-C cannot stop another thread halfway, so whatever it starts is also closed.
+        with ThreadPoolExecutor(1) as thread:
+            client = thread.submit(_start, stack, workers).result()
+        yield client
+
+
+def _start(stack: ExitStack, workers: int) -> "Client":
+    # Ctrl-C reaches the whole process group, and is for the driver to handle. The workers inherit
+    # this thread's mask. Starting the tracker clears the mask, so that comes first.
+    resource_tracker.ensure_running()
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    from distributed import Client, LocalCluster
+
+    cluster = LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        memory_limit=0,
+        silence_logs=logging.CRITICAL,
+    )
+    client: Client = stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
+    return client
+
+
+@contextmanager
+def _main_not_imported_again() -> Iterator[None]:
+    """Keeps spawned processes from running the user's script, which may lack a main guard.
+
+    `multiprocessing` leaves alone a main module whose name is "__main__".
+    """
+    main = sys.modules["__main__"]
+    original = getattr(main, "__spec__", None)
+    main.__spec__ = ModuleSpec("__main__", None)
+    try:
+        yield
+    finally:
+        main.__spec__ = original
+
+
+@contextmanager
+def _environment_restored() -> Iterator[None]:
+    """Dask sets the workers' variables, such as OMP_NUM_THREADS, in this process too."""
+    original = dict(os.environ)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - original.keys():
+            del os.environ[name]
+        os.environ.update(original)

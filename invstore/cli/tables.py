@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Any
 
+from invstore.text import inert, readable
+
 Rows = list[list[Any]]
 
 _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
@@ -22,6 +24,15 @@ _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "[": "{[}",
     "*": "{*}",
 }
+# pdfLaTeX stops at a Greek letter or a mathematical sign in text, and labels often have them.
+_SYMBOLS = """
+    αalpha βbeta γgamma δdelta εvarepsilon ζzeta ηeta θtheta ιiota κkappa λlambda μmu νnu ξxi πpi
+    ρrho σsigma τtau υupsilon φphi χchi ψpsi ωomega ΓGamma ΔDelta ΘTheta ΛLambda ΞXi ΠPi ΣSigma
+    ΦPhi ΨPsi ΩOmega ≤leq ≥geq ≠neq ≈approx ∞infty √surd ℓell
+"""
+_LATEX |= {entry[0]: rf"$\{entry[1:]}$" for entry in _SYMBOLS.split()} | {"−": "$-$"}
+_LATEX |= {digit: f"$_{i}$" for i, digit in enumerate("₀₁₂₃₄₅₆₇₈₉")}
+_LATEX |= {digit: f"$^{i}$" for i, digit in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")}
 
 
 class Format(StrEnum):
@@ -34,32 +45,22 @@ class Format(StrEnum):
 
 def show(records: Sequence[Mapping[str, Any]], columns: Sequence[str], form: Format) -> None:
     """Prints these columns to stdout. CSV and JSON keep every digit."""
-    rows = [[_none_for_nan(record[name]) for name in columns] for record in records]
+    rows = [[record[name] for name in columns] for record in records]
     if form is Format.JSON:
-        print(json.dumps([dict(zip(columns, row, strict=True)) for row in rows], indent=1))
+        tables = [dict(zip(columns, map(_finite, row), strict=True)) for row in rows]
+        print(json.dumps(tables, indent=1))
     elif form is Format.CSV:
-        guarded = [[_no_formula(value) for value in row] for row in rows]
+        guarded = [[inert(value) if value == value else None for value in row] for row in rows]
         csv.writer(sys.stdout, lineterminator="\n").writerows([columns, *guarded])
     else:
         numeric = [not any(isinstance(row[i], str) for row in rows) for i in range(len(columns))]
-        texts = [list(columns), *([*map(_text, columns, row)] for row in rows)]
+        texts = [list(columns), *([*map(readable, columns, row)] for row in rows)]
         render = {Format.TABLE: _plain, Format.MARKDOWN: _markdown, Format.LATEX: _latex}[form]
         print("\n".join(render(texts, numeric)))
 
 
-def _none_for_nan(value: Any) -> Any:
+def _finite(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _no_formula(value: Any) -> Any:
-    """A spreadsheet would evaluate text that starts like a formula."""
-    return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]", value) else value
-
-
-def _text(column: str, value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.12g}" if column in ("beta", "sigma", "level") else f"{value:z.3f}"
-    return "" if value is None else re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", str(value))
 
 
 def _plain(rows: Rows, numeric: list[bool]) -> list[str]:

@@ -1,0 +1,23 @@
+"""How a value is written in a table, whether that is printed, exported or part of a report."""
+
+import math
+import re
+from typing import Any
+
+_DECLARED = re.compile(r"beta|sigma|level|target|(model|operator|design|truth|norm|prior)_.+")
+
+
+def readable(column: str, value: Any) -> str:
+    """One line. A declared number is shown whole, and a measured one to about three digits."""
+    if not isinstance(value, float):
+        return "" if value is None else re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", str(value))
+    if math.isnan(value):
+        return ""
+    if _DECLARED.fullmatch(column):
+        return f"{value:.12g}"
+    return f"{value:z.3f}" if value == 0 or 0.01 <= abs(value) < 1000 else f"{value:.2e}"
+
+
+def inert(value: Any) -> Any:
+    """For CSV: a spreadsheet would evaluate text that starts like a formula."""
+    return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]", value) else value

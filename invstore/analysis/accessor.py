@@ -2,7 +2,9 @@
 
 import xarray as xr
 
+from invstore.analysis.comparison import Baseline, compare
 from invstore.analysis.rates import Conjecture, rates
+from invstore.analysis.sizes import Target, sample_size
 from invstore.analysis.summary import summary
 
 
@@ -24,3 +26,17 @@ class Accessor:
         cube's dimensions. `tolerance` is how far an exponent may lie from it and still agree.
         """
         return rates(self._cube, metric, predicted, tolerance)
+
+    def compare(self, baseline: Baseline) -> xr.Dataset:
+        """Lazily, each mean over that of the baseline, with a standard error paired by seed.
+
+        The baseline is a prior's label, or coordinates such as `{"model": "white_noise"}`.
+        """
+        return compare(self._cube, baseline)
+
+    def sample_size(self, target: Target, metric: str = "radius") -> xr.Dataset:
+        """Lazily, the `n` from which the metric's mean stays below the target, or each of several.
+
+        Its interval is `n_low` to `n_high`. Beyond the sizes that were run it is `extrapolated`.
+        """
+        return sample_size(self._cube, target, metric)

@@ -6,32 +6,28 @@ from numbers import Real
 import numpy as np
 import xarray as xr
 
-from invstore.analysis.predictions import predictions
-from invstore.analysis.slopes import Fit, fit, log
-from invstore.analysis.summary import along, described, metrics
-from invstore.errors import InputError, suggestion
+from invstore.analysis.curves import curves
+from invstore.analysis.predictions import abscissa, predictions
+from invstore.analysis.slopes import Fit, fit
+from invstore.analysis.summary import described, only
+from invstore.errors import InputError
 
 Conjecture = float | xr.DataArray | None
 
 _DECADES = 3 - 1e-9
 
 
-def rates(cube: xr.Dataset, metric: str, conjecture: Conjecture, tolerance: float) -> xr.Dataset:
-    if metric not in metrics(cube):
-        raise InputError(f"there is no metric {metric}. {suggestion(metric, metrics(cube))}")
+def rates(cells: xr.Dataset, metric: str, conjecture: Conjecture, tolerance: float) -> xr.Dataset:
     if not (isinstance(tolerance, Real) and 0 <= tolerance < math.inf):
         raise InputError(f"tolerance must be a number of at least 0, not {tolerance!r}.")
-    if cube.sizes.get("n", 1) < 2:
-        raise InputError("a rate needs at least two sample sizes n.")
-    cube = along(cube, "seed")
-    values = cube[metric].reset_coords(drop=True).sortby("n")
+    cube = sloping(cells, metric)
+    values, n = cube[metric].reset_coords(drop=True), cube["n"].reset_coords(drop=True)
     theory = predictions(cube, metric)
     if conjecture is not None:
         theory = theory.assign(
             predicted=_aligned(conjecture, values), log_power=0.0, claim="", source="conjecture"
         )
-    log_n = log(values["n"].astype(float))
-    measured = fit(values, xr.where(theory["base"] == "n", log_n, log(log_n.where(log_n > 0))))
+    measured = fit(values, n, abscissa(n, theory))
     low, high = measured.exponent - measured.margin, measured.exponent + measured.margin
     variables = {
         "exponent": (measured.exponent, f"exponent of {metric}"),
@@ -49,20 +45,30 @@ def rates(cube: xr.Dataset, metric: str, conjecture: Conjecture, tolerance: floa
         "count": (measured.cells, "cells used"),
         "local_exponent": (measured.local, "exponent between neighbouring sizes"),
     }
-    settings = [name for name in values.dims if name not in ("n", "seed")]
     result = {
-        name: described(array.broadcast_like(measured.exponent).transpose(*settings, ...), text)
+        name: described(array.broadcast_like(low).transpose(*values.dims[:-2], ...), text)
         for name, (array, text) in variables.items()
     }
-    labels = cube.drop_dims(["n", "seed"]).drop_vars(["theory", *result], errors="ignore").coords
-    return xr.Dataset(result, attrs=cube.attrs | {"metric": metric}).assign_coords(labels)
+    labels = cube.drop_dims(["size", "seed"]).drop_vars(["theory", *result], errors="ignore").coords
+    middles = (n.isel(size=slice(1, None)) * n.isel(size=slice(-1))).rename(size="step") ** 0.5
+    fitted = xr.Dataset(result, attrs=cube.attrs | {"metric": metric})
+    fitted = fitted.assign_coords(labels).assign_coords(n_mid=middles)
+    return fitted.swap_dims(step="n_mid") if middles.ndim == 1 else fitted
+
+
+def sloping(cells: xr.Dataset, metric: str) -> xr.Dataset:
+    """The curves of this metric, which must be long enough to have a slope."""
+    cube = curves(only(cells, metric))
+    if cube.sizes["size"] < 2:
+        raise InputError("a rate needs at least two sample sizes n.")
+    return cube
 
 
 def _aligned(conjecture: float | xr.DataArray, values: xr.DataArray) -> xr.DataArray:
     """The conjecture on the cube's labels, NaN for those that it leaves out."""
     if isinstance(conjecture, Real):
         return xr.DataArray(float(conjecture))
-    allowed = [str(name) for name in values.dims if name not in ("n", "seed")]
+    allowed = [str(name) for name in values.dims[:-2]]
     if not isinstance(conjecture, xr.DataArray) or not set(conjecture.dims) <= set(allowed):
         raise InputError(f"predicted must be a number or a DataArray over {', '.join(allowed)}.")
     return conjecture.reset_coords(drop=True).reindex_like(values).astype(float).compute()

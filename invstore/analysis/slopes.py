@@ -4,11 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
-from scipy import special
 
-from invstore.analysis.summary import count_and_mean
-
-CONFIDENCE = 0.95
+from invstore.analysis.moments import critical, moments
 
 
 class Fit(NamedTuple):
@@ -16,47 +13,40 @@ class Fit(NamedTuple):
     margin: xr.DataArray  # Half the length of its interval.
     first_half: xr.DataArray
     second_half: xr.DataArray
-    local: xr.DataArray  # Between neighbouring sizes, along `n_mid`.
+    local: xr.DataArray  # Between neighbouring sizes, along `step`.
     smallest: xr.DataArray  # The log of the smallest n with a result.
     largest: xr.DataArray
     cells: xr.DataArray
 
 
-def fit(values: xr.DataArray, x: xr.DataArray) -> Fit:
+def fit(values: xr.DataArray, n: xr.DataArray, x: xr.DataArray) -> Fit:
     """The exponent e in: mean over seeds ∝ exp(−e·x). Sizes without a result are left out."""
-    means = xr.Dataset(dict(zip(("count", "mean"), count_and_mean(values), strict=True))).compute()
-    count, mean = means["count"], means["mean"].where((means["mean"] > 0) & x.notnull())
-    y = -log(mean)
-    log_n = log(values["n"].astype(float)).where(y.notnull())
-    smallest, largest = log_n.fillna(np.inf).min("n"), log_n.fillna(-np.inf).max("n")
-    smallest, largest = smallest.where(y.count("n") > 0), largest.where(y.count("n") > 0)
+    means = xr.Dataset(moments(values)._asdict()).compute()
+    mean = means["mean"].where((means["mean"] > 0) & (means["mean"] < np.inf) & x.notnull())
+    count, y = means["seeds"].where(mean.notnull()), -log(mean)
+    log_n = log(n).where(y.notnull())
+    smallest, largest = _least(log_n), -_least(-log_n)
     side = (log_n - (smallest + largest) / 2).round(6)
 
     def slope(used: xr.DataArray) -> xr.DataArray:
-        return (_weights(x.where(used)) * y).sum("n", min_count=1)
+        return (_weights(x.where(used)) * y).sum("size", min_count=1)
 
     # Leaving a seed out at every size at once allows for any dependence between its cells.
     weights = _weights(x.where(y.notnull()))
     ratio = 1 + (mean - values) / (mean * (count - 1).where(count > 1))
-    change = (weights * log(ratio.where(ratio > 0))).sum("n", min_count=1)
-    sums = {"seeds": change.count("seed"), "sum": change.sum("seed")}
-    jackknife = xr.Dataset(sums | {"squares": (change**2).sum("seed")}).compute()
-    seeds = jackknife["seeds"].where(count.where(y.notnull()).fillna(np.inf).min("n") > 1)
-    seeds = seeds.where(seeds > 1)
-    variance = (jackknife["squares"] - jackknife["sum"] ** 2 / seeds) * (seeds - 1) / seeds
-    critical = xr.apply_ufunc(special.stdtrit, seeds - 1, (1 + CONFIDENCE) / 2)
+    change = (weights * log(ratio.where(ratio > 0))).sum("size", min_count=1)
+    jackknife = xr.Dataset(moments(change)._asdict()).compute()
 
-    sizes = values["n"].values.astype(float)
-    local = (y.diff("n") / x.diff("n")).rename(n="n_mid")
     return Fit(
         exponent=slope(y.notnull()),
-        margin=critical * variance.clip(min=0) ** 0.5,
+        # A half-finished grid knows the error no better than its size with the fewest seeds does.
+        margin=critical(_least(count)) * jackknife["se"] * (jackknife["seeds"] - 1),
         first_half=slope(side <= 0),
         second_half=slope(side >= 0),
-        local=local.assign_coords(n_mid=np.sqrt(sizes[1:] * sizes[:-1])),
+        local=(y.diff("size") / x.diff("size")).rename(size="step"),
         smallest=smallest,
         largest=largest,
-        cells=count.where(y.notnull(), 0).sum("n"),
+        cells=count.sum("size").astype(int),
     )
 
 
@@ -64,8 +54,12 @@ def log(array: xr.DataArray) -> xr.DataArray:
     return xr.DataArray(np.log(array))
 
 
+def _least(array: xr.DataArray) -> xr.DataArray:
+    return array.fillna(np.inf).min("size").where(array.count("size") > 0)
+
+
 def _weights(x: xr.DataArray) -> xr.DataArray:
     """The slope is Σ weights·y. They are NaN where x is, and everywhere if one size is left."""
-    sizes = x.count("n")
-    centred = x - x.sum("n") / sizes.where(sizes > 1)
-    return centred / (centred**2).sum("n", min_count=1)
+    sizes = x.count("size")
+    centred = x - x.sum("size") / sizes.where(sizes > 1)
+    return centred / (centred**2).sum("size", min_count=1)

@@ -2,41 +2,47 @@
 
 import xarray as xr
 
+from invstore.analysis.curves import along
+from invstore.analysis.moments import moments
+from invstore.errors import InputError, suggestion
 from invstore.storage.cube import Status
 
 
-def summary(cube: xr.Dataset) -> xr.Dataset:
-    cube = along(cube, "seed")
+def summary(cells: xr.Dataset) -> xr.Dataset:
+    cells = along(cells, "seed")
     result = {}
-    for name in metrics(cube):
-        values = cube[name]
-        long_name = values.attrs.get("long_name", name)
-        count, mean = count_and_mean(values)
-        variance = ((values - mean) ** 2).sum("seed") / (count - 1).where(count > 1)
-        result[name] = described(mean, f"{long_name}, mean over seeds")
-        result[f"{name}_se"] = described((variance / count) ** 0.5, f"{long_name}, standard error")
-    if "status" in cube:
-        done = cube["status"] == Status.DONE
-    else:
-        done = cube[metrics(cube)].to_dataarray().notnull().any("variable")
-    result["count"] = described(done.sum("seed"), "seeds with a result")
-    return xr.Dataset(result, attrs=cube.attrs)
+    for name in metrics(cells):
+        _, mean, se = moments(cells[name])
+        result[name] = described(mean, f"{long_name(cells[name])}, mean over seeds")
+        result[f"{name}_se"] = described(se, f"{long_name(cells[name])}, standard error")
+    result["count"] = described(done(cells).sum("seed"), "seeds with a result")
+    return xr.Dataset(result, attrs=cells.attrs)
 
 
-def metrics(cube: xr.Dataset) -> list[str]:
-    return [str(name) for name in cube.data_vars if name != "status"]
+def done(cells: xr.Dataset) -> xr.DataArray:
+    if "status" in cells:
+        return cells["status"] == Status.DONE.value
+    return cells[metrics(cells)].to_dataarray().notnull().any("variable")
 
 
-def count_and_mean(values: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
-    """Over the seeds that have a value. The mean of none is NaN."""
-    count = values.count("seed")
-    return count, values.sum("seed") / count.where(count > 0)
+def metrics(cells: xr.Dataset) -> list[str]:
+    """The variables with a value for each cell."""
+    return [
+        str(name) for name in cells.data_vars if name != "status" and "seed" in cells[name].dims
+    ]
 
 
-def along(cube: xr.Dataset, dimension: str) -> xr.Dataset:
-    """The cube with this dimension, which selecting a single label removes."""
-    return cube if dimension in cube.dims else cube.expand_dims(dimension, axis=-1)
+def only(cells: xr.Dataset, metric: str) -> xr.Dataset:
+    """The dataset with just this variable."""
+    cells = along(cells, "seed")
+    if metric not in metrics(cells):
+        raise InputError(f"there is no metric {metric}. {suggestion(metric, metrics(cells))}")
+    return cells[[metric]]
 
 
-def described(array: xr.DataArray, long_name: str) -> xr.DataArray:
-    return array.drop_attrs(deep=False).assign_attrs(long_name=long_name)
+def long_name(array: xr.DataArray) -> str:
+    return str(array.attrs.get("long_name", array.name))
+
+
+def described(array: xr.DataArray, text: str) -> xr.DataArray:
+    return array.drop_attrs(deep=False).assign_attrs(long_name=text)

@@ -1,0 +1,85 @@
+"""Any dataset of cells as curves: a setting, its sample sizes in order, and the seeds.
+
+An experiment's cube, a selection from it and a ragged query all take this one shape, with the
+dimensions `(*settings, size, seed)`. There `n` is a coordinate, which is NaN past a curve's end.
+"""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+
+from invstore.errors import InputError
+
+# These follow from a configuration, or say where it was found. They tell no two apart.
+DERIVED = ("theory", "predicted", "minimax", "experiment", "revision", "label")
+
+
+def curves(cells: xr.Dataset) -> xr.Dataset:
+    """Lazily."""
+    cells = along(along(cells, "seed"), "n")
+    (dimension,) = cells["n"].dims
+    if 0 in cells.sizes.values():
+        raise InputError("the dataset has no cell.")
+    if parameters(cells, dimension).assign(n=cells["n"].values).duplicated().any():
+        raise InputError(
+            "two configurations have the same coordinates, as when they differ only in an array. "
+            "Select one of them, or open their experiment."
+        )
+    if dimension != "n":
+        cells = _gathered(cells, dimension)
+    else:
+        cells = cells.sortby("n").drop_indexes("n").rename_dims(n="size")
+    return cells.assign_coords(n=cells["n"].astype(float)).transpose(..., "size", "seed")
+
+
+def along(cells: xr.Dataset, name: str) -> xr.Dataset:
+    """With this coordinate along a dimension, which selecting a single label removes."""
+    if name not in cells.coords and name not in cells.dims:
+        raise InputError(f"the dataset has no {name}. Start from what open or query returns.")
+    return cells if cells[name].dims else cells.expand_dims(name, axis=-1)
+
+
+def parameters(cells: xr.Dataset, dimension: Hashable) -> pd.DataFrame:
+    """The coordinates that describe each position along this dimension."""
+    columns = {
+        name: coordinate.values
+        for name, coordinate in cells.coords.items()
+        if coordinate.dims == (dimension,) and name not in (dimension, *DERIVED)
+    }
+    return pd.DataFrame(columns, pd.RangeIndex(cells.sizes[dimension]))
+
+
+def groups(table: pd.DataFrame) -> NDArray[np.integer]:
+    """A number for each distinct row, in the order in which they first appear."""
+    if table.columns.empty:
+        return np.zeros(len(table), np.intp)
+    return table.groupby(list(table), sort=False, dropna=False).ngroup().to_numpy(np.intp)
+
+
+def _gathered(cells: xr.Dataset, dimension: Hashable) -> xr.Dataset:
+    """Configurations that differ only in n become a row, padded to the length of the longest."""
+    table = parameters(cells, dimension)
+    setting = groups(table.drop(columns="n"))
+    size = table["n"].groupby(setting).rank().to_numpy(np.intp) - 1
+    places = np.full((setting.max() + 1, size.max() + 1), -1)
+    places[setting, size] = np.arange(len(table))
+    real = xr.DataArray(places >= 0, dims=("setting", "size"))
+    # The padding repeats a curve's last configuration, so that it reads no further chunk.
+    places = np.take_along_axis(places, real.values.cumsum(1) - 1, 1)
+
+    def folded(variable: xr.Variable) -> xr.DataArray:
+        taken = variable.transpose(dimension, ...)[places.ravel()]
+        data = taken.data.reshape(*places.shape, *taken.shape[1:])
+        dimensions = (*real.dims, *taken.dims[1:])
+        return xr.DataArray(data, dims=dimensions, attrs=variable.attrs).where(real)
+
+    first = cells.coords.to_dataset().drop_vars([dimension, "n"], errors="ignore")
+    first = first.isel({dimension: xr.Variable("setting", places[:, 0])})
+    return xr.Dataset(
+        {name: folded(array.variable) for name, array in cells.data_vars.items()},
+        {name: c.variable for name, c in first.coords.items()} | {"n": folded(cells["n"].variable)},
+        cells.attrs,
+    )

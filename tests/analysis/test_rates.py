@@ -1,0 +1,191 @@
+import numpy as np
+import pytest
+import xarray as xr
+from scipy import stats
+
+from invstore import InputError, Store
+from tests.analysis.cubes import SIZES, STUDY, as_query, by_labels, cube, store
+
+
+def slope(sizes, means):
+    return -np.polyfit(np.log(np.array(sizes, float)), np.log(means), 1)[0]
+
+
+def test_a_pure_power_has_its_exponent_everywhere():
+    found = cube([0.2, 0.3]).invstore.rates()
+    assert found.exponent.dims == ("prior", "beta")
+    assert not {"n", "seed"} & {*found.coords, *found.dims}
+    for name in ("exponent_low", "exponent_high", "first_half", "second_half", "local_exponent"):
+        np.testing.assert_allclose(found[name].sel(prior="b"), 0.3)
+    np.testing.assert_allclose(found.n_mid, 10 ** np.arange(4.5, 12))
+
+
+def test_the_interval_is_that_of_leaving_each_seed_out():
+    cells = cube(noise=0.5, seeds=8).isel(prior=0, beta=0)
+    values = cells.radius.values
+    without = np.array([slope(SIZES, np.delete(values, i, 1).mean(1)) for i in range(8)])
+    expected = stats.t.interval(0.95, 7, slope(SIZES, values.mean(1)), (7 * without.var()) ** 0.5)
+    found = cells.chunk(seed=3, n=4).invstore.rates()
+    np.testing.assert_allclose([found.exponent_low, found.exponent_high], expected)
+
+
+def repeats(seeds):
+    """1,000 independent studies, one for each prior and beta."""
+    return cube([0.2] * 500, seeds=seeds, noise=0.3, labels=map(str, range(500)))
+
+
+@pytest.mark.parametrize("seeds", [3, 40])
+def test_the_interval_covers_the_true_exponent_as_often_as_it_says(seeds):
+    found = repeats(seeds).invstore.rates()
+    assert 0.93 < ((found.exponent_low < 0.2) & (found.exponent_high > 0.2)).mean() < 0.97
+
+
+def test_a_size_with_two_seeds_does_not_borrow_the_certainty_of_the_others():
+    cells = repeats(40)
+    found = cells.where((cells.n < 10**12) | (cells.seed < 2)).invstore.rates()
+    assert ((found.exponent_low < 0.2) & (found.exponent_high > 0.2)).mean() > 0.93
+
+
+@pytest.mark.parametrize(
+    ("predicted", "verdict"),
+    [(0.2, "agrees"), (0.181, "agrees"), (0.219, "agrees"), (0.179, "faster"), (0.221, "slower")],
+)
+def test_a_settled_exponent_agrees_within_the_tolerance(predicted, verdict):
+    assert (cube([0.2]).invstore.rates(predicted=predicted).verdict == verdict).all()
+
+
+def test_an_interval_across_the_edge_of_the_tolerance_is_unsettled():
+    cells = cube([0.2], noise=0.05).isel(prior=0, beta=0)
+    edge = float(cells.invstore.rates().exponent) - 0.02
+    assert cells.invstore.rates(predicted=edge).verdict == "unsettled"
+
+
+@pytest.mark.parametrize(
+    ("largest", "verdicts"), [(10**7, "agrees slower"), (9 * 10**6, "unsettled unsettled")]
+)
+def test_a_verdict_needs_three_decades(largest, verdicts):
+    cells = cube([0.2], sizes=[10**4, 10**5, 10**6, largest]).isel(prior=0, beta=0)
+    assert [cells.invstore.rates(predicted=p).verdict for p in (0.2, 0.4)] == verdicts.split()
+
+
+@pytest.mark.parametrize(("bend", "verdict"), [(0.009, "slower"), (0.011, "unsettled")])
+def test_a_slope_that_still_moves_refutes_nothing(bend, verdict):
+    cells = cube([0.2])
+    cells["radius"] = cells.radius * np.maximum(cells.n / 1e8, 1) ** -bend
+    found = cells.invstore.rates(predicted=0.4)
+    np.testing.assert_allclose(found.second_half - found.first_half, bend)
+    assert (found.verdict == verdict).all()
+
+
+@pytest.mark.parametrize(("shortfall", "verdict"), [(0.073, "agrees"), (0.076, "slower")])
+def test_a_power_of_log_n_lowers_the_floor(shortfall, verdict):
+    cells = cube([0.3], log_power=1.0)  # The floor is 0.02 + 1/log(10⁸) = 0.0743 below.
+    cells["radius"] = cells.radius * cells.n**shortfall
+    assert (cells.invstore.rates().verdict == verdict).all()
+
+
+def test_a_logarithmic_rate_is_fitted_as_such_and_never_refuted():
+    cells = cube([0.5, 1], base="log n")
+    cells["radius"] = xr.ones_like(cells.radius) * np.log(cells.n) ** -0.5
+    found = cells.invstore.rates().sel(beta=1)
+    np.testing.assert_allclose(found.exponent, 0.5)
+    assert found.verdict.values.tolist() == ["agrees", "unsettled"]
+
+
+def test_a_variable_without_a_theorem_or_without_values_has_no_verdict():
+    cells = cube()
+    assert (cells.invstore.rates("covered").verdict == "no_theory").all()
+    found = cells.where(cells.prior == "a").chunk().invstore.rates().sel(prior="b")
+    assert found.exponent.isnull().all()
+    assert (found.verdict == "unsettled").all()
+    assert (found["count"] == 0).all()
+
+
+def test_a_conjecture_is_matched_by_its_labels():
+    conjecture = xr.DataArray([0.1, 0.3], {"prior": ["c", "b"]})
+    found = cube([0.2, 0.3, 0.4]).invstore.rates(predicted=conjecture).sel(beta=1)
+    assert found.verdict.values.tolist() == ["no_theory", "agrees", "faster"]
+
+
+def test_the_nine_gaussian_pairs_agree_with_their_theorem():
+    cells = store().open("study")
+    found = cells.invstore.rates()
+    a = cells.prior_smoothness
+    np.testing.assert_allclose(
+        found.predicted, np.minimum(*xr.broadcast(a, cells.beta)) / (2 * a + 3)
+    )
+    assert (found.verdict == "agrees").all()
+
+
+@pytest.mark.parametrize(
+    "choose",
+    [
+        lambda cells: cells.isel(n=[4, 0, 2]),
+        lambda cells: cells.isel(seed=slice(None, None, -3)),
+        lambda cells: cells.sel(prior="gaussian(smoothness=1)", beta=2),
+        lambda cells: cells.sel(seed=7),
+        lambda cells: cells.where(cells.n > 10**8),
+        lambda cells: cells.where((cells.seed < 9) | (cells.n > 10**9)).transpose(),
+    ],
+)
+def test_a_selection_is_fitted_on_its_own_cells(choose):
+    cells = choose(store().open("study"))
+    found = cells.invstore.rates("error")
+    last = {name: -1 for name in ("prior", "beta") if name in cells.dims}
+    means = cells.error.isel(last).compute()
+    means = (means.mean("seed") if "seed" in means.dims else means).dropna("n")
+    assert float(found.exponent.isel(last)) == pytest.approx(slope(means.n, means))
+    assert bool(found.exponent_low.isel(last).isnull()) == ("seed" not in cells.dims)
+
+
+def test_a_half_finished_grid_has_the_rates_of_its_finished_part():
+    half = store().open("half").invstore.rates("error").drop_dims("n_mid")
+    full = store().open("study").invstore.rates("error").drop_dims("n_mid")
+    xr.testing.assert_allclose(half.sel(beta=[1, 2]), full.sel(beta=[1, 2]))
+
+
+def test_true_theorems_are_not_refuted_on_a_short_range_or_for_heat(tmp_path):
+    prior = {"kind": "gaussian", "smoothness": 2}
+    sizes = [10**power for power in (2, 3, 4, 8, 12)]
+    study = STUDY | {"operator": ["volterra", "heat"], "prior": prior, "beta": 2, "n": sizes}
+    Store(tmp_path).run(study, workers=1)
+    cells = Store(tmp_path).open("study").squeeze()
+    assert (cells.isel(n=slice(3)).invstore.rates("error").verdict == "unsettled").all()
+    heat = cells.invstore.rates("error").sel(operator="heat")
+    means = cells.error.sel(operator="heat").mean("seed")
+    assert float(heat.exponent) == pytest.approx(slope(np.log(sizes), means))
+    assert (heat.base, heat.predicted) == ("log n", 1)
+    assert heat.verdict in ("agrees", "unsettled")
+
+
+def test_a_ragged_query_has_the_rates_of_its_cube():
+    def keep(cells):
+        return (cells.n >= 10**6 * cells.beta) | ((cells.prior == "a") & (cells.n != 10**5))
+
+    cells = cube(noise=0.2)
+    query = as_query(cells, keep)
+    # Which experiment holds a configuration does not cut its curve in two.
+    found = query.assign_coords(experiment=query.n % 7).invstore.rates()
+    expected = cells.where(keep(cells)).invstore.rates().drop_dims("n_mid")
+    assert found.exponent.dims == ("setting",)
+    np.testing.assert_array_equal(found.n_mid.notnull(), found.local_exponent.notnull())
+    found = by_labels(found.drop_dims("step")).drop_vars("experiment")
+    xr.testing.assert_allclose(found, expected)
+
+
+@pytest.mark.parametrize(
+    ("attempt", "message"),
+    [
+        (lambda cells: cells.invstore.rates("radios"), "Did you mean radius"),
+        (lambda cells: cells.invstore.rates(tolerance=-1), "tolerance"),
+        (lambda cells: cells.invstore.rates(predicted=cells.n), "over prior, beta"),
+        (lambda cells: cells.isel(n=0).invstore.rates(), "two sample sizes"),
+        (lambda cells: cells.isel(n=[0, 0, 1]).invstore.rates(), "same coordinates"),
+        (lambda cells: as_query(cells).isel(configuration=[0, 0]).invstore.rates(), "same coord"),
+        (lambda cells: as_query(cells).isel(configuration=[]).invstore.rates(), "no cell"),
+        (lambda cells: cells.isel(seed=[]).invstore.rates(), "no cell"),
+    ],
+)
+def test_what_has_no_rate_is_refused_with_the_cause(attempt, message):
+    with pytest.raises(InputError, match=message):
+        attempt(cube())

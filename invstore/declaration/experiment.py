@@ -94,7 +94,7 @@ def _validate(text: dict[str, Any]) -> Experiment:
         raise InputError(f"description must be text, not {shown(text['description'])}.")
     given = DEFAULTS | text
     declared = {
-        role: [read_entry(role, *entry) for entry in entries(given[role], role)]
+        role: [read_entry(KINDS[role], *entry) for entry in entries(given[role], role)]
         for role in KINDS
         if role in given
     }

@@ -7,7 +7,7 @@ from typing import Any
 from invstore.declaration.experiment import AXES, Experiment
 from invstore.declaration.identity import identify
 from invstore.declaration.records import Coordinate, Grid, Layout, SettingRecord
-from invstore.declaration.variants import Variant
+from invstore.declaration.variants import Variant, flattened
 from invstore.engine.posterior import LONG_NAMES
 from invstore.engine.setting import KINDS, Setting
 from invstore.theory.rates import Target, predict
@@ -28,7 +28,7 @@ def expand(experiment: Experiment) -> Grid:
         rates = {target: predict(setting, target) for target in Target}
         theory.append(json.dumps({" ".join(t.value): vars(rate) for t, rate in rates.items()}))
         radius_rates.append(rates[Target.DISTANCE])
-        variables.update(setting.prior.variables)
+        variables.update(setting.prior.variables(setting))
 
     coordinates: dict[str, Coordinate] = {}
     for key in AXES:
@@ -54,7 +54,7 @@ def _flat(plain: dict[str, Any]) -> dict[str, float | str]:
     """Parts by their kind, and every other number or word by the name that a query uses."""
     flat = {key: value["kind"] if key in KINDS else value for key, value in plain.items()}
     for role in KINDS:
-        for name, value in plain[role].items():
+        for name, value in flattened(plain[role]).items():
             if name != "kind" and isinstance(value, str | int | float):
                 flat[f"{role}_{name}"] = value
     return flat
@@ -67,9 +67,12 @@ def _part_coordinates(
         role: Coordinate(along, [variant.label for variant in variants]),
         f"{role}_kind": Coordinate(along, [variant.part.kind for variant in variants]),
     }
-    for name in dict.fromkeys(name for variant in variants for name in variant.parameters):
+    for name in dict.fromkeys(
+        name for variant in variants for name in flattened(variant.parameters)
+    ):
         tied = any(name in variant.ties for variant in variants)
-        given = [v.resolved(beta).get(name) for v in variants for beta in (betas if tied else [1])]
+        tables = (v.resolved(beta) for v in variants for beta in (betas if tied else [1]))
+        given = [flattened(table).get(name) for table in tables]
         if not any(isinstance(value, list) for value in given):
             values = [float(value) if isinstance(value, int) else value for value in given]
             coordinates[f"{role}_{name}"] = Coordinate((*along, "beta") if tied else along, values)

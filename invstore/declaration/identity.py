@@ -7,7 +7,7 @@ from typing import Any
 from invstore.declaration.experiment import DEFAULTS
 from invstore.declaration.values import digest
 from invstore.engine import setting
-from invstore.engine.part import Part
+from invstore.engine.part import Part, Role, nested
 from invstore.engine.setting import KINDS
 
 
@@ -17,17 +17,24 @@ def identify(plain: Mapping[str, Any]) -> tuple[str, str]:
     Whatever has its default value, or version 1, is left out. So a release that adds a key or a
     parameter changes no hash.
     """
-    canonical, versions = dict(plain), {"engine": setting.VERSION}
-    for role, kinds in KINDS.items():
-        part = kinds[plain[role]["kind"]]
-        defaults = _defaults(part)
-        table = {k: v for k, v in plain[role].items() if k not in defaults or v != defaults[k]}
-        canonical[role] = table if len(table) > 1 else part.kind
-        versions[role] = part.version
+    versions = {"engine": setting.VERSION}
+    parts = {key: _canonical(role, plain[key], key, versions) for key, role in KINDS.items()}
+    canonical = {**plain, **parts}
     family = digest({key: value for key, value in canonical.items() if value != DEFAULTS.get(key)})
     return digest([family, {name: v for name, v in versions.items() if v != 1}]), family
 
 
+def _canonical(role: Role, table: Mapping[str, Any], name: str, versions: dict[str, int]) -> Any:
+    """A part less its defaults, or its kind if no more is left. Its versions are noted."""
+    part = role[table["kind"]]
+    versions[name] = part.version
+    inner = {k: _canonical(r, table[k], f"{name}_{k}", versions) for k, r in nested(part).items()}
+    defaults = _defaults(part)
+    rest = {k: v for k, v in {**table, **inner}.items() if k not in defaults or v != defaults[k]}
+    return rest if len(rest) > 1 else table["kind"]
+
+
 @cache
 def _defaults(part: type[Part]) -> dict[str, Any]:
-    return {name: field.default for name, field in part.model_fields.items()}
+    defaults = {name: field.default for name, field in part.model_fields.items()}
+    return defaults | {name: defaults[name].kind for name in nested(part)}

@@ -5,7 +5,7 @@ from typing import Any
 
 from invstore.declaration.experiment import AXES, DEFAULTS, REQUIRED, adapter
 from invstore.declaration.variants import TIE, is_array, tied
-from invstore.engine.part import Part
+from invstore.engine.part import Part, Role, nested
 from invstore.engine.setting import KINDS
 
 Schema = dict[str, Any]
@@ -14,9 +14,10 @@ Schema = dict[str, Any]
 def json_schema() -> Schema:
     size, count = adapter("n").json_schema(), adapter("count").json_schema()
     properties: Schema = {"name": {"type": "string"}, "description": {"type": "string"}}
-    definitions = {}
+    parts = [part for role in KINDS.values() for part in role.values()]
+    definitions = {name: _role(role) for part in parts for name, role in nested(part).items()}
     for key in AXES:
-        definitions[key] = _role(key) if key in KINDS else adapter(key).json_schema()
+        definitions[key] = _role(KINDS[key]) if key in KINDS else adapter(key).json_schema()
         properties[key] = _one_or_more({"$ref": f"#/$defs/{key}"})
         if key in DEFAULTS:
             properties[key]["default"] = DEFAULTS[key]
@@ -31,8 +32,8 @@ def json_schema() -> Schema:
     }
 
 
-def _role(role: str) -> Schema:
-    return {"anyOf": [{"enum": list(KINDS[role])}, *map(_part, KINDS[role].values())]}
+def _role(role: Role) -> Schema:
+    return {"anyOf": [{"enum": list(role)}, *map(_part, role.values())]}
 
 
 def _part(part: type[Part]) -> Schema:
@@ -41,6 +42,9 @@ def _part(part: type[Part]) -> Schema:
     for name, field in own["properties"].items():
         notes = {key: field[key] for key in ("description", "default") if key in field}
         value = {key: v for key, v in field.items() if key not in (*notes, "title", "tie")}
+        if name in nested(part):
+            notes["default"] = part.model_fields[name].default.kind
+            value = {"$ref": f"#/$defs/{name}"}
         if name in tied(part):
             value = {"anyOf": [value, {"const": TIE}]}
         properties[name] = notes | (value if is_array(part, name) else _one_or_more(value))

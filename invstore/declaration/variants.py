@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple, get_args, get_origin
@@ -17,8 +17,7 @@ from invstore.declaration.values import (
     shown,
     word,
 )
-from invstore.engine.part import Part
-from invstore.engine.setting import KINDS
+from invstore.engine.part import Part, Role, nested
 from invstore.errors import InputError, suggestion
 
 TIE = "beta"  # As the value of a parameter that allows it: take the truth's smoothness.
@@ -66,9 +65,8 @@ def is_array(part: type[Part], name: str) -> bool:
     return any(get_origin(option) is list for option in (annotation, *get_args(annotation)))
 
 
-def read_entry(role: str, value: Any, where: str) -> Entry:
+def read_entry(kinds: Role, value: Any, where: str) -> Entry:
     table = dict(value) if isinstance(value, dict) else {"kind": value}
-    kinds = KINDS[role]
     if "kind" not in table:
         raise InputError(f"{where}.kind is required. Choose from {', '.join(kinds)}.")
     kind, label = table.pop("kind"), table.pop("label", None)
@@ -85,14 +83,31 @@ def read_entry(role: str, value: Any, where: str) -> Entry:
             "the variances are k^(-1 - 2 alpha), smoothness = alpha."
         )
     require_known(table, [*part.model_fields, "label"], where, f"a parameter of {part.kind}")
-    choices = {
-        name: [given]
-        if is_array(part, name)
-        else [word(v) if isinstance(v, str) else v for v, _ in entries(given, f"{where}.{name}")]
+    table = {name: part.model_fields[name].default.kind for name in nested(part)} | table
+    choices = {name: _choices(part, name, v, f"{where}.{name}") for name, v in table.items()}
+    has_list = any(
+        len(choices[name]) > 1 or (isinstance(given, list) and not is_array(part, name))
         for name, given in table.items()
-    }
-    has_list = any(isinstance(v, list) and not is_array(part, name) for name, v in table.items())
+    )
     return Entry(where, part, label, choices, has_list)
+
+
+def _choices(part: type[Part], name: str, given: Any, where: str) -> list[Any]:
+    if is_array(part, name):
+        return [given]
+    if name not in nested(part):
+        return [word(v) if isinstance(v, str) else v for v, _ in entries(given, where)]
+    inner = [read_entry(nested(part)[name], *entry) for entry in entries(given, where)]
+    return [{"kind": e.part.kind, **table} for e in inner for table in _parameter_sets(e)]
+
+
+def flattened(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters with each inner part by its kind, and its own as in `basis_name`."""
+    flat = dict(parameters)
+    for name, inner in parameters.items():
+        if isinstance(inner, Mapping):
+            flat |= {name if key == "kind" else f"{name}_{key}": v for key, v in inner.items()}
+    return flat
 
 
 def expand(role: str, declared: Sequence[Entry]) -> list[Variant]:
@@ -100,17 +115,15 @@ def expand(role: str, declared: Sequence[Entry]) -> list[Variant]:
     expanded = [(entry, list(_parameter_sets(entry))) for entry in declared]
     families: dict[object, list[dict[str, Any]]] = defaultdict(list)
     for entry, sets in expanded:
-        families[_family(entry)] += sets
-    telling = {
-        family: sorted(name for name in sets[0] if any(s[name] != sets[0][name] for s in sets))
-        for family, sets in families.items()
-    }
+        families[_family(entry)] += map(flattened, sets)
+    telling = {family: _telling(sets) for family, sets in families.items()}
     variants: dict[str, Variant] = {}
     for entry, sets in expanded:
         for parameters in sets:
             label = entry.label or entry.part.kind
-            if names := telling[_family(entry)]:
-                label += f"({', '.join(f'{name}={_brief(parameters[name])}' for name in names)})"
+            flat = flattened(parameters)
+            if names := [name for name in telling[_family(entry)] if name in flat]:
+                label += f"({', '.join(f'{name}={_brief(flat[name])}' for name in names)})"
             if label in variants:
                 raise InputError(
                     f"{entry.where} gives a second {role} the label {shown(label)}. Remove the "
@@ -118,6 +131,12 @@ def expand(role: str, declared: Sequence[Entry]) -> list[Variant]:
                 )
             variants[label] = Variant(label, entry.part, parameters)
     return list(variants.values())
+
+
+def _telling(sets: list[dict[str, Any]]) -> list[str]:
+    """The parameters that differ between the variants that have them."""
+    first: dict[str, Any] = {}
+    return sorted({name for s in sets for name, v in s.items() if first.setdefault(name, v) != v})
 
 
 def _family(entry: Entry) -> object:
@@ -129,9 +148,12 @@ def _parameter_sets(entry: Entry) -> Iterator[dict[str, Any]]:
     for values in itertools.product(*entry.choices.values()):
         given = dict(zip(entry.choices, values, strict=True))
         ties = [name for name in tied(entry.part) if given.get(name) == TIE]
+        inner = {name: role.build(given[name]) for name, role in nested(entry.part).items()}
         # Beta has the range of the parameters that may follow it, so any value of it will do.
-        part = checked(entry.part.model_validate, given | dict.fromkeys(ties, 1), entry.where)
-        yield plain(part.model_dump()) | dict.fromkeys(ties, TIE)
+        fields = given | inner | dict.fromkeys(ties, 1)
+        part = checked(entry.part.model_validate, fields, entry.where)
+        tables = {name: given[name] for name in inner}
+        yield plain(part.model_dump()) | tables | dict.fromkeys(ties, TIE)
 
 
 def _brief(value: Any) -> str:

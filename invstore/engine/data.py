@@ -1,60 +1,49 @@
-"""Data that reduce to one independent number for each class of modes."""
+"""What a model hands to inference."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
-import numpy as np
-
-from invstore.engine.aliasing import Aliasing
-from invstore.engine.arrays import Floats, Ints, RankFunction
-from invstore.engine.sequences import Coefficients
-from invstore.engine.sums import progression_sum, rule
-
-# Aliases are summed until they change a datum or its variance by this share of the noise's.
-ALIAS_TOLERANCE = 1e-6
-
-
-class Classes(NamedTuple):
-    """Classes that stand for all: the first `head` for themselves, the rest by quadrature."""
-
-    j: Ints
-    head: int
-    counts: Floats  # For sums that do not involve the truth.
-    truth_counts: Floats  # For sums that are quadratic in it.
+from invstore.engine.arrays import Floats
+from invstore.engine.bases.basis import System
+from invstore.engine.decoupled.data import Decoupled
+from invstore.engine.noise import Noise
+from invstore.engine.operators import Operator
+from invstore.engine.sequences.coefficients import Coefficients
 
 
 @dataclass(frozen=True, kw_only=True)
-class Decoupled:
-    """U_j = Σ w_k κ_k f0_k + noise_sd·Z_j, summed over the members k of class j."""
+class Linear:
+    """All that Gaussian data say about the first K coefficients f of a basis.
 
-    singular_values: RankFunction
-    truth: Coefficients
-    aliasing: Aliasing
+    The data are u = matrix·f + noise_sd·Z, in at most K independent coordinates, scaled so that
+    ‖Af − Af0‖² at the design points is |matrix·f − signal|² + rest.
+    """
+
+    matrix: Floats
+    signal: Floats  # u without its noise.
+    rest: float  # The square of the part of Af0 that these K functions cannot make.
     noise_sd: float
+    width: int  # How many coordinates of the noise `project` reads.
+    project: Callable[[Noise], Floats]  # The Z of each seed, a row a seed.
 
-    def classes(self, head: int, start: int = 1) -> Classes:
-        """The classes from `start` on, of which the first `head` are taken one by one."""
-        plain = rule(start + head, self.aliasing.classes + 1)
-        weighted = self.truth.rule(start + head, self.aliasing)
-        tail = np.union1d(plain.ranks, weighted.ranks)
-        counts = np.zeros((2, head + tail.size))
-        counts[:, :head] = 1
-        for row, (ranks, values) in zip(counts, (plain, weighted), strict=True):
-            row[head + tail.searchsorted(ranks)] = values
-        return Classes(np.concatenate([np.arange(start, start + head), tail]), head, *counts)
+    def observe(self, noise: Noise) -> Floats:
+        return self.signal + self.noise_sd * self.project(noise)
 
-    def aliased_signal(self, j: Ints, bands: int, h: RankFunction, size: float) -> Floats:
-        """Σ w_k κ_k f0_k h(k) over the members past the first bands, where h ≤ size."""
-        tolerance = ALIAS_TOLERANCE * self.noise_sd * size
-        return self.truth.alias_sum(
-            lambda k: self.singular_values(k) * h(k), self.aliasing, j, bands, tolerance
-        )
 
-    def aliased_power(self, j: Ints, bands: int, h: RankFunction, size: float) -> Floats:
-        """Σ w_k² κ_k² h(k) over the same members, where h is at most size times a variance."""
-        tolerance = ALIAS_TOLERANCE * self.noise_sd**2 * size
-        first, weight, step, _ = self.aliasing.beyond(j, bands)
-        sums = progression_sum(
-            lambda k: self.singular_values(k) ** 2 * h(k), first, step, 0.0, tolerance
-        )
-        return np.asarray((weight**2 * sums.real).sum(axis=1))
+@dataclass(frozen=True, kw_only=True)
+class Data(ABC):
+    """n observations of the truth, as a function of the noise. They never see the prior."""
+
+    operator: Operator
+    truth: Coefficients  # In the operator's basis.
+    beta: float
+    n: int
+
+    def decoupled(self, basis: System) -> Decoupled | None:
+        """The data as independent numbers, if they are that in this basis."""
+        return None
+
+    @abstractmethod
+    def likelihood(self, basis: System, terms: int) -> Linear:
+        """What the data say about the first coefficients in any basis."""

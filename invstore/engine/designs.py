@@ -2,9 +2,9 @@
 
 from abc import abstractmethod
 
-from invstore.engine.aliasing import Aliasing, GridAliasing
 from invstore.engine.operators import Operator
-from invstore.engine.part import Part
+from invstore.engine.part import Part, Role
+from invstore.engine.sequences.aliasing import Aliasing, GridAliasing
 
 
 class Design(Part):
@@ -24,4 +24,4 @@ class Grid(Design):
         return GridAliasing(operator.image_basis, n)
 
 
-DESIGNS = (Grid,)
+DESIGNS = Role(Design, [Grid])

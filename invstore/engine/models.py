@@ -1,12 +1,14 @@
 """Observation models. A model never sees the prior, so all priors meet the same data."""
 
-import math
 from abc import abstractmethod
 from typing import TYPE_CHECKING
 
-from invstore.engine.aliasing import Aliasing, Unaliased
-from invstore.engine.data import Decoupled
-from invstore.engine.part import Part
+import numpy as np
+
+from invstore.engine.data import Data
+from invstore.engine.observations import Spectral
+from invstore.engine.part import Part, Role
+from invstore.engine.sequences.aliasing import Aliasing, Unaliased
 
 if TYPE_CHECKING:
     from invstore.engine.setting import Setting
@@ -15,13 +17,19 @@ if TYPE_CHECKING:
 class Model(Part):
     """How n observations arise from the truth."""
 
-    def simulate(self, setting: "Setting", n: int) -> Decoupled:
-        """The data, as a function of the noise."""
-        return Decoupled(
-            singular_values=setting.operator.singular_values,
-            truth=setting.truth.coefficients(setting.beta),
+    def is_shared(self, setting: "Setting") -> bool:
+        """Whether seeds differ only in their Gaussian noise, and so can share all other work."""
+        return True
+
+    def simulate(self, setting: "Setting", n: int, rng: np.random.Generator) -> Data:
+        """The data, as a function of the noise. Whatever else is random comes from `rng`."""
+        return Spectral(
+            operator=setting.operator,
+            truth=setting.truth.coefficients(setting.beta, setting.operator.dimension),
+            beta=setting.beta,
+            n=n,
             aliasing=self.aliasing(setting, n),
-            noise_sd=setting.sigma / math.sqrt(n),
+            sigma=setting.sigma,
         )
 
     @abstractmethod
@@ -39,7 +47,8 @@ class Regression(Model):
 
     def unmet(self, setting: "Setting") -> str | None:
         # Rounded, so that β = 0.4 and γ = 0.1 fall on the boundary and not just past it.
-        if round(setting.truth.holder(setting.beta) + setting.operator.smoothing, 12) > 0:
+        holder = setting.truth.holder(setting.beta, setting.operator.dimension)
+        if round(holder + setting.operator.smoothing, 12) > 0:
             return None
         return (
             "regression evaluates Af0 at points, which needs beta + gamma > 1/2; here "
@@ -56,4 +65,4 @@ class WhiteNoise(Model):
         return Unaliased()
 
 
-MODELS = (Regression, WhiteNoise)
+MODELS = Role(Model, [Regression, WhiteNoise])

@@ -16,11 +16,10 @@ class Noise:
     """
 
     def __init__(self, key: str, seeds: Ints, width: int) -> None:
-        self.seeds = seeds
+        self.key, self.seeds = key, seeds
         self.values: Floats = np.empty((seeds.size, width))
         # The hash is the generator's whole state: a SeedSequence costs as much as 900 normals.
-        prefix = key.encode()
-        digests = [hashlib.blake2s(b"%b/%d" % (prefix, seed)).digest() for seed in seeds.tolist()]
+        digests = [_digest(key, seed) for seed in seeds.tolist()]
         words = np.frombuffer(b"".join(digests), "<u8").reshape(-1, 4).tolist()
         bits = np.random.SFC64(0)
         state, draw = bits.state, np.random.Generator(bits).standard_normal
@@ -31,3 +30,12 @@ class Noise:
     @cached_property
     def squares(self) -> Floats:
         return np.square(self.values)
+
+
+def stream(key: str, seed: int, purpose: str) -> np.random.Generator:
+    """Randomness of one seed that is independent of its noise, such as its design's."""
+    return np.random.default_rng(int.from_bytes(_digest(f"{key}/{purpose}", seed)))
+
+
+def _digest(key: str, seed: int) -> bytes:
+    return hashlib.blake2s(f"{key}/{seed}".encode()).digest()

@@ -1,10 +1,26 @@
 """The norms in which distances are measured."""
 
-from invstore.engine.part import Part
+from abc import abstractmethod
+
+import numpy as np
+
+from invstore.engine.arrays import RankFunction
+from invstore.engine.bases.basis import System
+from invstore.engine.data import Data
+from invstore.engine.gauges import Gauge
+from invstore.engine.part import Part, Role
 
 
 class Norm(Part):
     """A distance between functions."""
+
+    def weights(self, data: Data) -> RankFunction | None:
+        """Smooth w with ‖f‖² = Σ (w_k f_k)² in the operator's basis, if there are such."""
+        return None
+
+    @abstractmethod
+    def gauge(self, data: Data, basis: System, terms: int) -> Gauge:
+        """The distance to the truth from a sum of the first terms of any basis."""
 
 
 class L2(Norm):
@@ -12,5 +28,11 @@ class L2(Norm):
 
     kind = "l2"
 
+    def weights(self, data: Data) -> RankFunction:
+        return np.ones_like
 
-NORMS = (L2,)
+    def gauge(self, data: Data, basis: System, terms: int) -> Gauge:
+        raise NotImplementedError
+
+
+NORMS = Role(Norm, [L2])

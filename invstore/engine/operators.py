@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from invstore.engine.arrays import Floats, Ranks
-from invstore.engine.bases import (
-    Basis,
+from invstore.engine.bases.basis import System
+from invstore.engine.bases.trigonometric import (
     Cosine,
     Fourier,
     GridBasis,
@@ -17,7 +17,7 @@ from invstore.engine.bases import (
     QuarterSine,
     Sine,
 )
-from invstore.engine.part import Part
+from invstore.engine.part import Part, Role
 
 Dimension = Annotated[int, Field(ge=1, le=1, description="The dimension of the domain.")]
 
@@ -25,7 +25,7 @@ Dimension = Annotated[int, Field(ge=1, le=1, description="The dimension of the d
 class Operator(Part):
     """`basis` holds the φ_k, `image_basis` the ψ_k."""
 
-    basis: ClassVar[Basis]
+    basis: ClassVar[System]
     image_basis: ClassVar[GridBasis]
 
     @property
@@ -33,9 +33,19 @@ class Operator(Part):
     def smoothing(self) -> float:
         """The order γ with κ_k ≍ k^(−γ); infinite if the problem is severely ill-posed."""
 
+    @property
+    def dimension(self) -> int:
+        """The dimension d of the domain."""
+        return 1
+
     @abstractmethod
     def singular_values(self, k: Ranks) -> Floats:
         """κ_k: not increasing, and smooth in k over the even and over the odd ranks."""
+
+    def optimal_terms(self, n: int, beta: float) -> float:
+        """The order of the number of terms at which bias and variance balance."""
+        d = self.dimension
+        return float(n ** (d / (2 * beta + 2 * self.smoothing + d)))
 
 
 class Identity(Operator):
@@ -86,6 +96,12 @@ class Heat(Operator):
     def singular_values(self, k: Ranks) -> Floats:
         return np.exp(-self.time * (np.pi * k) ** 2)
 
+    def optimal_terms(self, n: int, beta: float) -> float:
+        """The last M at which the variance 1/(nκ_M²) is under the squared bias M^(−2β)."""
+        k = np.geomspace(1, 1 + math.sqrt(math.log(n) / self.time), 4096)
+        excess = 2 * self.time * (np.pi * k) ** 2 + 2 * beta * np.log(k)
+        return math.floor(np.interp(math.log(n), excess, k))
+
 
 class Convolution(Operator):
     """A = (1 − d²/dx²)^(−γ/2) on the torus: undo a blur."""
@@ -105,4 +121,4 @@ class Convolution(Operator):
         return np.asarray((1 + (2 * np.pi * frequency) ** 2) ** (-self.gamma / 2))
 
 
-OPERATORS = (Identity, Volterra, Poisson, Heat, Convolution)
+OPERATORS = Role(Operator, [Identity, Volterra, Poisson, Heat, Convolution])

@@ -1,6 +1,8 @@
 """The base of operators, priors, truths and the other parts of a configuration."""
 
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -27,3 +29,25 @@ class Part(BaseModel):
     def unmet(self, setting: "Setting") -> str | None:
         """Why this part has no meaning in the setting, or None if it has one."""
         return None
+
+
+class Role(dict[str, type[Part]]):
+    """The kinds of one part. In a field's annotation, it says that the field holds such a part."""
+
+    def __init__(self, base: type[Part], parts: Iterable[type[Part]]) -> None:
+        super().__init__((part.kind, part) for part in parts)
+        self.base = base
+
+    def build(self, table: Mapping[str, Any]) -> Any:
+        """The part with this kind and these parameters, of which some are tables in turn."""
+        parameters = dict(table)
+        part = self[parameters.pop("kind")]
+        inner = {name: role.build(table[name]) for name, role in nested(part).items()}
+        return part(**parameters | inner)
+
+
+@cache
+def nested(part: type[Part]) -> dict[str, Role]:
+    """The parameters that are parts themselves, such as a prior's basis."""
+    fields = part.model_fields.items()
+    return {name: note for name, f in fields for note in f.metadata if isinstance(note, Role)}

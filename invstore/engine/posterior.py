@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from invstore.engine.arrays import Floats
+from invstore.engine.functions import RandomFunction
 from invstore.engine.noise import Noise
 
 LONG_NAMES = {
@@ -14,10 +15,27 @@ LONG_NAMES = {
     "credible_radius": "radius of the credible ball",
     "covered": "credible ball holds the truth",
     "prediction_error": "prediction error",
+    "posterior_scale": "posterior mean of the scale",
+    "posterior_terms": "posterior mean of the number of terms",
+    "posterior_smoothness": "posterior mean of the smoothness",
+    "ess": "smallest effective sample size",
 }
+DISTANCES = tuple(LONG_NAMES)[:6]
 
 
-class Posterior(ABC):
+class Estimate(ABC):
+    """What a method makes of the data of a batch of seeds."""
+
+    @abstractmethod
+    def metrics(self, level: float) -> dict[str, Floats]:
+        """The variables of the dataset, with one entry for each seed."""
+
+    @abstractmethod
+    def function(self) -> RandomFunction:
+        """The law of f, given the data of the first seed."""
+
+
+class Posterior(Estimate):
     """The posteriors of a batch of seeds. Distances are squared, with one entry for each seed."""
 
     error: Floats
@@ -32,8 +50,11 @@ class Posterior(ABC):
     def ball_at_mean(self, level: float) -> Floats:
         """The same around the posterior mean."""
 
+    def extras(self) -> dict[str, Floats]:
+        """The variables that are not distances, such as a hyperparameter's posterior mean."""
+        return {}
+
     def metrics(self, level: float) -> dict[str, Floats]:
-        """The variables of the dataset."""
         squared = {
             "radius": self.ball_at_truth(level),
             "error": self.error,
@@ -42,14 +63,16 @@ class Posterior(ABC):
             "prediction_error": self.prediction_error,
         }
         metrics = {name: np.sqrt(np.maximum(value, 0)) for name, value in squared.items()}
-        return metrics | {"covered": (metrics["error"] <= metrics["credible_radius"]) * 1.0}
+        covered = metrics["error"] <= metrics["credible_radius"]
+        return metrics | {"covered": covered * 1.0} | self.extras()
 
 
 class Inference(ABC):
     """The work that all seeds of a configuration share."""
 
     width: int  # How many coordinates of the noise it reads.
+    batch: int = 4096  # The most seeds that it should be given at once.
 
     @abstractmethod
-    def posterior(self, noise: Noise) -> Posterior:
+    def posterior(self, noise: Noise) -> Estimate:
         """The posteriors given the data that this noise makes."""

@@ -8,14 +8,14 @@ from invstore.engine.designs import DESIGNS, Design
 from invstore.engine.models import MODELS, Model
 from invstore.engine.norms import NORMS, Norm
 from invstore.engine.operators import OPERATORS, Operator
-from invstore.engine.part import Part
-from invstore.engine.priors import PRIORS, Prior
+from invstore.engine.priors import PRIORS
+from invstore.engine.priors.prior import Prior
 from invstore.engine.truths import TRUTHS, Truth
 
 # Raised whenever a change outside the parts changes a stored number.
 VERSION = 1
 
-_ROLES: dict[str, tuple[type[Part], ...]] = {
+KINDS = {
     "model": MODELS,
     "operator": OPERATORS,
     "design": DESIGNS,
@@ -23,7 +23,6 @@ _ROLES: dict[str, tuple[type[Part], ...]] = {
     "norm": NORMS,
     "prior": PRIORS,
 }
-KINDS = {role: {part.kind: part for part in parts} for role, parts in _ROLES.items()}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,16 +40,12 @@ class Setting:
     @classmethod
     def from_plain(cls, plain: Mapping[str, Any]) -> "Setting":
         """The setting with these numbers, and these tables of a kind and its parameters."""
-        fields = dict(plain)
-        for role, kinds in KINDS.items():
-            parameters = dict(plain[role])
-            fields[role] = kinds[parameters.pop("kind")](**parameters)
-        return cls(**fields)
+        return cls(**{**plain, **{key: role.build(plain[key]) for key, role in KINDS.items()}})
 
     @property
     def noise_key(self) -> str:
         """Settings with one key meet the same noise, for a given n and seed."""
-        return f"{self.model.kind}/{self.design.kind}"
+        return f"{self.model.kind}/{self.design.kind}/{self.operator.dimension}"
 
     def unmet(self) -> str | None:
         """Why the setting is not applicable, or None if it is."""

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from invstore.engine.arrays import Floats, Ints
-from invstore.engine.noise import Noise
+from invstore.engine.data import Data
+from invstore.engine.noise import Noise, stream
+from invstore.engine.posterior import Estimate, Inference
 from invstore.engine.setting import Setting
 from invstore.errors import LimitError
 
 _BATCH_NORMALS = 2**21
-_BATCH_SEEDS = 4096
 
 
 class Engine:
@@ -21,33 +22,58 @@ class Engine:
     """
 
     def __init__(self) -> None:
-        self._width = 1
+        self._width, self._batch = 1, Inference.batch
         self._drawn: tuple[str, Noise] | None = None
 
     @property
     def batch(self) -> int:
         """How many seeds to compute at once, for the configurations prepared so far."""
-        return min(_BATCH_SEEDS, max(1, _BATCH_NORMALS // self._width))
+        return self._batch
 
     def prepare(self, plain: Mapping[str, Any], n: int) -> Callable[[Ints], dict[str, Floats]]:
         """Does the work that all seeds share, and returns the function that does the rest."""
         setting = Setting.from_plain(plain)
-        inference = setting.prior.infer(setting.model.simulate(setting, n))
+        if not setting.model.is_shared(setting):
+            self._batch = 1
+            return lambda seeds: _joined(
+                [_finite(solve(setting, n, seed)[1], setting) for seed in seeds.tolist()]
+            )
+        inference = setting.prior.infer(_simulate(setting, n, 0), setting.norm)
         if inference.width > self._width:
             self._width, self._drawn = inference.width, None
-
-        def compute(seeds: Ints) -> dict[str, Floats]:
-            noise = self._noise(f"{setting.noise_key}/{n}", seeds)
-            metrics = inference.posterior(noise).metrics(setting.level)
-            for name, values in metrics.items():
-                if not np.isfinite(values).all():
-                    raise LimitError(f"{name} is outside the range of floating-point numbers")
-            return metrics
-
-        return compute
+        self._batch = min(self._batch, inference.batch, max(1, _BATCH_NORMALS // self._width))
+        key = _key(setting, n)
+        return lambda seeds: _finite(inference.posterior(self._noise(key, seeds)), setting)
 
     def _noise(self, key: str, seeds: Ints) -> Noise:
         drawn = self._drawn
         if drawn is None or drawn[0] != key or not np.array_equal(drawn[1].seeds, seeds):
             drawn = self._drawn = key, Noise(key, seeds, self._width)
         return drawn[1]
+
+
+def solve(setting: Setting, n: int, seed: int) -> tuple[Data, Estimate]:
+    """One cell on its own."""
+    data = _simulate(setting, n, seed)
+    inference = setting.prior.infer(data, setting.norm)
+    return data, inference.posterior(Noise(_key(setting, n), np.array([seed]), inference.width))
+
+
+def _key(setting: Setting, n: int) -> str:
+    return f"{setting.noise_key}/{n}"
+
+
+def _simulate(setting: Setting, n: int, seed: int) -> Data:
+    return setting.model.simulate(setting, n, stream(_key(setting, n), seed, "data"))
+
+
+def _finite(estimate: Estimate, setting: Setting) -> dict[str, Floats]:
+    metrics = estimate.metrics(setting.level)
+    for name, values in metrics.items():
+        if not np.isfinite(values).all():
+            raise LimitError(f"{name} is outside the range of floating-point numbers")
+    return metrics
+
+
+def _joined(cells: list[dict[str, Floats]]) -> dict[str, Floats]:
+    return {name: np.concatenate([cell[name] for cell in cells]) for name in cells[0]}

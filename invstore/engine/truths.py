@@ -6,8 +6,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from invstore.engine.part import Part, Signed
-from invstore.engine.sequences import Coefficients, Spikes, Wave
+from invstore.engine.part import Part, Role, Signed
+from invstore.engine.sequences.coefficients import Coefficients, Spikes, Wave
 
 Amplitude = Annotated[Signed, Field(description="A factor on every coefficient.")]
 
@@ -16,32 +16,50 @@ class Truth(Part):
     """A family of functions, indexed by their smoothness β."""
 
     @abstractmethod
-    def coefficients(self, beta: float) -> Coefficients:
+    def coefficients(self, beta: float, dimension: int) -> Coefficients:
         """f0_1, f0_2, …"""
 
-    def holder(self, beta: float) -> float:
+    def holder(self, beta: float, dimension: int) -> float:
         """The Hölder order of f0, which is continuous if this is positive."""
-        return beta - 0.5
+        return beta - dimension / 2
 
 
 class Power(Truth):
-    """f0_k = amplitude·k^(−β−½), which is in H_s for every s < β."""
+    """f0_k = amplitude·k^(−β/d−½), which is in H_s for every s < β."""
 
     kind = "power"
 
     amplitude: Amplitude = 1.0
 
-    def coefficients(self, beta: float) -> Wave:
-        return Wave(lambda k: self.amplitude * k ** (-beta - 0.5))
+    def coefficients(self, beta: float, dimension: int) -> Wave:
+        return Wave(lambda k: self.amplitude * k ** (-beta / dimension - 0.5))
 
 
 class Oscillating(Power):
-    """f0_k = amplitude·k^(−β−½)·sin k."""
+    """f0_k = amplitude·k^(−β/d−½)·sin k."""
 
     kind = "oscillating"
 
-    def coefficients(self, beta: float) -> Wave:
-        return Wave(super().coefficients(beta).envelope, frequency=1.0, phase=-1j)
+    def coefficients(self, beta: float, dimension: int) -> Wave:
+        return Wave(super().coefficients(beta, dimension).envelope, frequency=1.0, phase=-1j)
+
+
+class Lacunary(Truth):
+    """f0_k = amplitude·2^(−jβ/d) at k = 2^j + 1, and zero elsewhere: continuous for every β."""
+
+    kind = "lacunary"
+
+    amplitude: Amplitude = 1.0
+
+    def coefficients(self, beta: float, dimension: int) -> Spikes:
+        # Past 2^64 the terms are lumped in one, with their sum of squares.
+        j = np.arange(65)
+        values = self.amplitude * 2 ** (-j * beta / dimension)
+        values[-1] /= np.sqrt(1 - 4 ** (-beta / dimension))
+        return Spikes(2 ** j.astype(object) + 1, values)
+
+    def holder(self, beta: float, dimension: int) -> float:
+        return beta
 
 
 class Listed(Truth):
@@ -51,11 +69,11 @@ class Listed(Truth):
 
     values: list[Signed] = Field(min_length=1, description="The leading coefficients.")
 
-    def coefficients(self, beta: float) -> Spikes:
+    def coefficients(self, beta: float, dimension: int) -> Spikes:
         return Spikes(np.arange(1, len(self.values) + 1), np.array(self.values))
 
-    def holder(self, beta: float) -> float:
+    def holder(self, beta: float, dimension: int) -> float:
         return np.inf
 
 
-TRUTHS = (Power, Oscillating, Listed)
+TRUTHS = Role(Truth, [Power, Oscillating, Lacunary, Listed])

@@ -9,7 +9,8 @@ from enum import Enum
 from functools import singledispatch
 
 from invstore.engine.models import Regression
-from invstore.engine.priors import Gaussian, Prior
+from invstore.engine.priors.gaussian import Gaussian
+from invstore.engine.priors.prior import Prior
 from invstore.engine.setting import Setting
 
 # Raised whenever a prediction changes, so that declaring again stores the new one.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from invstore.engine.arrays import Floats, Ints, RankFunction
-from invstore.engine.data import Decoupled
+from invstore.engine.decoupled.data import Decoupled
 
 
 class Quadratic(NamedTuple):

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from invstore.engine.aliasing import Aliasing
 from invstore.engine.arrays import Floats, Ints, RankFunction, Ranks, totals
-from invstore.engine.sums import END, Rule, geometric_remainder, progression_sum, rule
+from invstore.engine.sequences.aliasing import Aliasing
+from invstore.engine.sequences.sums import END, Rule, geometric_remainder, progression_sum, rule
 
 
 class Coefficients(ABC):

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from invstore.engine.arrays import Floats, Ints, Ranks
-from invstore.engine.bases import GridBasis
-from invstore.engine.sums import END
+from invstore.engine.bases.trigonometric import GridBasis
+from invstore.engine.sequences.sums import END
 
 
 class Progressions(NamedTuple):

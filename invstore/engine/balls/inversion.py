@@ -17,7 +17,7 @@ from statistics import NormalDist
 import numpy as np
 
 from invstore.engine.arrays import Complexes, Floats
-from invstore.engine.forms import Form
+from invstore.engine.balls.forms import Form
 from invstore.errors import LimitError
 
 TOLERANCE = 2e-4  # On the estimated relative error of a quantile of Q, a squared distance.

@@ -8,16 +8,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from invstore.engine.aliasing import Unaliased
 from invstore.engine.arrays import Floats, RankFunction
-from invstore.engine.data import Decoupled
-from invstore.engine.forms import LEADING, Form, Pooling
-from invstore.engine.inversion import quantile
+from invstore.engine.balls.forms import LEADING, Form, Pooling
+from invstore.engine.balls.inversion import quantile
+from invstore.engine.decoupled.data import Decoupled
+from invstore.engine.decoupled.truncation import truncate
+from invstore.engine.decoupled.update import Quadratic, update
+from invstore.engine.functions import RandomFunction
 from invstore.engine.noise import Noise
 from invstore.engine.posterior import Inference, Posterior
-from invstore.engine.sequences import Wave
-from invstore.engine.truncation import truncate
-from invstore.engine.update import Quadratic, update
+from invstore.engine.sequences.aliasing import Unaliased
+from invstore.engine.sequences.coefficients import Wave
 
 
 class Conjugate(Inference):
@@ -97,6 +98,9 @@ class _Gaussian(Posterior):
     def __post_init__(self) -> None:
         self.error = self.distance.squares.sum(axis=0)
         self.spread = np.full(self.error.shape, self.distance.variances.sum())
+
+    def function(self) -> RandomFunction:
+        raise NotImplementedError
 
     def ball_at_truth(self, level: float) -> Floats:
         return quantile(self.distance, level)

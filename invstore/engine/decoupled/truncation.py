@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from invstore.engine.aliasing import Unaliased
 from invstore.engine.arrays import RankFunction
-from invstore.engine.data import Classes, Decoupled
-from invstore.engine.update import Quadratic, update
+from invstore.engine.decoupled.data import Classes, Decoupled
+from invstore.engine.decoupled.update import Quadratic, update
+from invstore.engine.sequences.aliasing import Unaliased
 from invstore.errors import LimitError
 
 MAX_HEAD = 2**23

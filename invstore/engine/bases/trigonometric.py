@@ -4,25 +4,18 @@ On n grid points the first n functions are orthogonal, and every later one is a 
 of them. The pattern repeats every 2n ranks, up to the factor `sign`.
 """
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import ClassVar
 
 import numpy as np
 
 from invstore.engine.arrays import Floats, Ints, Ranks
+from invstore.engine.bases.basis import System
 
 ROOT_2 = np.sqrt(2)
 
 
-class Basis(ABC):
-    """Functions e_1, e_2, … on [0, 1]."""
-
-    @abstractmethod
-    def values(self, x: Floats, k: Ranks) -> Floats:
-        """e_k(x), with a row for each x."""
-
-
-class GridBasis(Basis):
+class GridBasis(System):
     """A basis that stays orthogonal on a regular grid."""
 
     sign: ClassVar[int] = -1
@@ -78,7 +71,7 @@ class Sine(GridBasis):
         return np.where(k == n, ROOT_2, np.where(k == 2 * n, 0, 1))
 
 
-class QuarterCosine(Basis):
+class QuarterCosine(System):
     """√2 cos((k−½)πx)."""
 
     def values(self, x: Floats, k: Ranks) -> Floats:

@@ -1,0 +1,1 @@
+"""Quantiles of squared distances under a posterior, without draws."""

@@ -1,0 +1,6 @@
+"""The bases in which a prior may expand f."""
+
+from invstore.engine.bases.basis import Basis, Eigen
+from invstore.engine.part import Role
+
+BASES = Role(Basis, [Eigen])

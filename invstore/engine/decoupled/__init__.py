@@ -1,0 +1,1 @@
+"""Exact inference where the data reduce to one independent number for each class of modes."""

@@ -1,0 +1,60 @@
+"""Data that reduce to one independent number for each class of modes."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from invstore.engine.arrays import Floats, Ints, RankFunction
+from invstore.engine.sequences.aliasing import Aliasing
+from invstore.engine.sequences.coefficients import Coefficients
+from invstore.engine.sequences.sums import progression_sum, rule
+
+# Aliases are summed until they change a datum or its variance by this share of the noise's.
+ALIAS_TOLERANCE = 1e-6
+
+
+class Classes(NamedTuple):
+    """Classes that stand for all: the first `head` for themselves, the rest by quadrature."""
+
+    j: Ints
+    head: int
+    counts: Floats  # For sums that do not involve the truth.
+    truth_counts: Floats  # For sums that are quadratic in it.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decoupled:
+    """U_j = Σ w_k κ_k f0_k + noise_sd·Z_j, summed over the members k of class j."""
+
+    singular_values: RankFunction
+    truth: Coefficients
+    aliasing: Aliasing
+    noise_sd: float
+
+    def classes(self, head: int, start: int = 1) -> Classes:
+        """The classes from `start` on, of which the first `head` are taken one by one."""
+        plain = rule(start + head, self.aliasing.classes + 1)
+        weighted = self.truth.rule(start + head, self.aliasing)
+        tail = np.union1d(plain.ranks, weighted.ranks)
+        counts = np.zeros((2, head + tail.size))
+        counts[:, :head] = 1
+        for row, (ranks, values) in zip(counts, (plain, weighted), strict=True):
+            row[head + tail.searchsorted(ranks)] = values
+        return Classes(np.concatenate([np.arange(start, start + head), tail]), head, *counts)
+
+    def aliased_signal(self, j: Ints, bands: int, h: RankFunction, size: float) -> Floats:
+        """Σ w_k κ_k f0_k h(k) over the members past the first bands, where h ≤ size."""
+        tolerance = ALIAS_TOLERANCE * self.noise_sd * size
+        return self.truth.alias_sum(
+            lambda k: self.singular_values(k) * h(k), self.aliasing, j, bands, tolerance
+        )
+
+    def aliased_power(self, j: Ints, bands: int, h: RankFunction, size: float) -> Floats:
+        """Σ w_k² κ_k² h(k) over the same members, where h is at most size times a variance."""
+        tolerance = ALIAS_TOLERANCE * self.noise_sd**2 * size
+        first, weight, step, _ = self.aliasing.beyond(j, bands)
+        sums = progression_sum(
+            lambda k: self.singular_values(k) ** 2 * h(k), first, step, 0.0, tolerance
+        )
+        return np.asarray((weight**2 * sums.real).sum(axis=1))

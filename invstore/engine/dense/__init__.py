@@ -1,0 +1,1 @@
+"""Exact inference under Gaussian coefficients, in any basis and on any design."""

@@ -1,0 +1,8 @@
+"""Priors, and the estimator that they are measured against."""
+
+from invstore.engine.part import Role
+from invstore.engine.priors.gaussian import Gaussian, GaussianAdaptive, GaussianMixture
+from invstore.engine.priors.prior import Prior
+from invstore.engine.priors.series import Series
+
+PRIORS = Role(Prior, [Gaussian, GaussianMixture, GaussianAdaptive, Series])

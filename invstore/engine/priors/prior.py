@@ -1,0 +1,49 @@
+"""What every prior offers."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field
+
+from invstore.engine.bases import BASES
+from invstore.engine.bases.basis import Basis, Eigen
+from invstore.engine.data import Data
+from invstore.engine.hierarchy import Hierarchy
+from invstore.engine.infer import infer
+from invstore.engine.norms import Norm
+from invstore.engine.part import Part, Scale
+from invstore.engine.posterior import DISTANCES, Inference
+
+if TYPE_CHECKING:
+    from invstore.engine.setting import Setting
+
+BasisChoice = Annotated[Basis, BASES, Field(description="The functions e_k of the expansion.")]
+
+
+class Prior(Part):
+    """A prior, and the way to its posterior."""
+
+    def variables(self, setting: "Setting") -> tuple[str, ...]:
+        """The variables of the dataset that its cells have."""
+        return DISTANCES
+
+    @abstractmethod
+    def infer(self, data: Data, norm: Norm) -> Inference:
+        """The posterior, as a function of the noise."""
+
+
+class Expansion(Prior):
+    """f = Σ f_k e_k, with coefficients that are independent given a hyperparameter."""
+
+    basis: BasisChoice = Eigen()
+    scale: Scale = Field(1.0, description="A factor on every coefficient.")
+
+    @abstractmethod
+    def hierarchy(self, data: Data) -> Hierarchy:
+        """The law of the coefficients. Of the data it reads only their size and their operator."""
+
+    def infer(self, data: Data, norm: Norm) -> Inference:
+        return infer(self.hierarchy(data), data, norm)
+
+    def unmet(self, setting: "Setting") -> str | None:
+        return self.basis.unmet(setting)

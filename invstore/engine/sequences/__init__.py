@@ -1,0 +1,1 @@
+"""Infinite sequences of coefficients, their sums, and their aliases on a grid."""

@@ -77,6 +77,8 @@ class Runner:
         """
         if workers is not None and client is not None:
             raise InputError("give a number of local workers or a cluster, not both.")
+        if client is not None and not hasattr(client, "submit"):
+            raise InputError(f"client must be a distributed.Client, not {client!r}.")
         if workers is not None and not (isinstance(workers, int | np.integer) and workers >= 1):
             raise InputError(f"workers must be a whole number of at least 1, not {workers!r}.")
         revision = self.declare(self._resolve(source))

@@ -1,0 +1,37 @@
+import json
+import subprocess
+import sys
+
+import psutil
+import xarray as xr
+
+from invstore import Store
+
+
+def test_a_local_cluster_listens_on_loopback_only(client):
+    own = psutil.Process()
+    sockets = [s for process in (own, *own.children()) for s in process.net_connections()]
+    assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+
+
+def test_a_cluster_gives_the_results_of_one_process(client, store, study, tmp_path):
+    store.run(study, client=client)
+    alone = Store(tmp_path / "alone")
+    alone.run(study, workers=1)
+    xr.testing.assert_allclose(store.open("study"), alone.open("study"), rtol=1e-9)
+
+
+def test_the_command_line_uses_a_scheduler_and_leaves_it_running(client, command, study, tmp_path):
+    (tmp_path / "study.json").write_text(json.dumps(study))
+    before = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    done = command("run", "study.json", "--scheduler", client.scheduler.address, "--format", "json")
+    assert json.loads(done.out)[0]["computed"] == 40
+    assert client.run(lambda dask_worker: dask_worker.state.executed_count) != before
+
+
+def test_a_script_needs_no_main_guard(study, tmp_path):
+    script = f"import invstore\nprint(invstore.Store().run({study}, workers=2).computed)"
+    (tmp_path / "script.py").write_text(script)
+    command = [sys.executable, "script.py"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert (done.stdout, done.stderr) == ("40\n", "")

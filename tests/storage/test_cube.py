@@ -1,0 +1,137 @@
+"""Commits of known numbers, read back through the lazy cube and the published one."""
+
+import shutil
+
+import dask
+import numpy as np
+import pytest
+import xarray as xr
+
+from invstore import DamageError
+from invstore.storage import segments, snapshot
+from invstore.storage.catalog import Catalog
+from invstore.storage.commits import Run
+from invstore.storage.outcomes import Failure, Result
+from invstore.storage.publishing import publish
+
+
+class Writer:
+    """Writes by a point's place in the flattened grid. A cell's radius is 1000·place + seed."""
+
+    def __init__(self, store, text):
+        self.catalog, self.results = Catalog(store.path / "catalog.db"), store.path / "results"
+        self.revision = store.declare(text)
+        self.ids = self.snapshot().configurations.ravel().tolist()
+        self.run = Run(self.catalog, self.results, self.revision, {})
+
+    def snapshot(self):
+        with self.catalog.read() as connection:
+            return snapshot.take(connection, self.revision)
+
+    def commit(self, places, seeds):
+        seeds = np.array(seeds)
+        results = [Result(self.ids[p], seeds, {"radius": 1000.0 * p + seeds}) for p in places]
+        return self.run.commit(results)
+
+    def fail(self, place, seeds):
+        self.run.commit([Failure(self.ids[place], np.array(seeds), "reason", "traceback")])
+
+    def publish(self):
+        return publish(self.catalog, self.results, self.snapshot())
+
+
+@pytest.fixture
+def small_tiles(monkeypatch):
+    monkeypatch.setattr("invstore.storage.cube._TILE_CELLS", 24)
+    monkeypatch.setattr("invstore.storage.cube._TILE_SEEDS", 8)
+    monkeypatch.setattr(segments, "CHUNK_ROWS", 16)
+
+
+@pytest.mark.usefixtures("small_tiles")
+@pytest.mark.parametrize("seeds", [list(range(12)), [0, 1, 2, 5, 7, 8, 20, 21, 22, 100]])
+def test_overlapping_commits_read_back_as_a_plain_array_would(store, study, seeds):
+    rng, writer = np.random.default_rng(0), Writer(store, study | {"seeds": seeds})
+    done, seeds = np.zeros((8, len(seeds)), bool), np.array(seeds)
+    for _ in range(5):
+        places, columns = (np.sort(rng.choice(n, n // 2, replace=False)) for n in done.shape)
+        assert writer.commit(places, seeds[columns]) == (~done[np.ix_(places, columns)]).sum()
+        done[np.ix_(places, columns)] = True
+    expected = np.where(done, 1000 * np.arange(8)[:, None] + seeds, np.nan).reshape(2, 2, 2, -1)
+    cube = store.open("study")
+    np.testing.assert_array_equal(cube.status, done.reshape(expected.shape))
+    for key in [..., np.s_[1, 0, 1, 9], np.s_[:, ::-1, 0, 1::3], np.s_[..., [9, 2]], np.s_[:0]]:
+        np.testing.assert_array_equal(cube.radius[key], expected[key])
+    xr.testing.assert_equal(xr.open_zarr(writer.publish()), cube)
+
+
+def test_a_half_finished_grid_tells_its_four_states_apart(store):
+    text = {"name": "half", "prior": "gaussian", "beta": [0.25, 1], "n": 10, "seeds": 4}
+    writer = Writer(store, text)
+    writer.fail(1, [0, 1, 2])
+    writer.commit([1], [1])
+    writer.fail(1, [1])
+    cube = store.open("half").squeeze()
+    assert cube.status.values.tolist() == [[3, 3, 3, 3], [2, 1, 2, 0]]
+    np.testing.assert_array_equal(cube.radius, [[np.nan] * 4, [np.nan, 1001, np.nan, np.nan]])
+    assert writer.snapshot().counts == (8, 1, 1, 2, 4)
+    assert list(writer.snapshot().missing()) == [(writer.ids[1], [(0, 1), (2, 4)])]
+
+
+def test_an_open_cube_keeps_its_snapshot(store, study):
+    writer = Writer(store, study)
+    writer.commit([0], [0])
+    before = store.open("study")
+    writer.commit([0], [1])
+    assert (before.radius.count(), store.open("study").radius.count()) == (1, 2)
+
+
+def test_opening_computes_nothing_and_a_slice_reads_only_its_segment(store, study):
+    writer = Writer(store, study)
+    writer.commit(range(4), range(5))
+    shutil.rmtree(writer.results / "_segments")
+    writer.commit(range(4, 8), range(5))
+    with dask.config.set(scheduler=lambda *_, **__: pytest.fail("computed")):
+        cube = store.open("study")
+        repr(cube)
+    assert cube.radius[1, 0, 0].values.tolist() == [4000, 4001, 4002, 4003, 4004]
+    assert (cube.status == 1).all()
+
+
+def flip_a_bit(path):
+    content = bytearray(path.read_bytes())
+    content[9] ^= 1
+    path.write_bytes(content)
+
+
+@pytest.mark.parametrize("file", ["c.0.0", "zarr.json"])
+@pytest.mark.parametrize("harm", [flip_a_bit, lambda p: p.unlink(), lambda p: p.write_bytes(b"")])
+def test_damage_is_an_error_that_names_the_file(store, study, file, harm):
+    writer = Writer(store, study)
+    writer.commit(range(8), range(5))
+    (path,) = writer.results.glob(f"_segments/*/cells/{file}")
+    harm(path)
+    with pytest.raises(DamageError) as caught:
+        store.open("study").radius.load()
+    assert str(path) in str(caught.value)
+
+
+def test_plain_xarray_reads_the_published_cube_with_all_its_labels(store, study):
+    published = xr.open_zarr(store.run(study | {"truth": ["power", "oscillating"]}).path)
+    cube = store.open("study")
+    xr.testing.assert_identical(published, cube)
+    assert published.radius.dims == ("truth", "prior", "beta", "n", "seed")
+    assert published.prior_smoothness.values.tolist() == [1, 2]
+    assert published.status.dtype == np.int8
+    assert all("long_name" in variable.attrs for variable in published.data_vars.values())
+
+
+def test_a_cube_is_published_once_and_never_overwritten(store, study):
+    writer = Writer(store, study)
+    writer.commit([0], [0])
+    first, again = writer.publish(), writer.publish()
+    writer.commit([0], [1])
+    assert [path.name for path in (first, again, writer.publish())] == [
+        f"v{number}.zarr" for number in (1, 1, 2)
+    ]
+    assert xr.open_zarr(first).radius.count() == 1
+    assert len(list(first.parent.iterdir())) == 2

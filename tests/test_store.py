@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+import xarray as xr
+
+from invstore import InputError, NotFoundError
+
+
+def test_a_run_computes_only_the_missing_cells(store, study):
+    wider = study | {"name": "wider", "seeds": 7, "n": [100, 1000, 5000]}
+    runs = [store.run(source) for source in (study, study, wider)]
+    assert [(done.computed, done.reused) for done in runs] == [(40, 0), (0, 40), (44, 40)]
+    assert store.runs()["computed"].tolist() == [40, 44]
+    assert store.experiments().set_index("name")["done"].to_dict() == {"study": 40, "wider": 84}
+
+
+def test_a_declared_study_runs_by_name_with_its_file_gone(store, tmp_path):
+    file = tmp_path / "my study.toml"
+    file.write_text('prior = "gaussian"\nbeta = 1\nn = 10\nseeds = 3')
+    store.declare(file)
+    file.unlink()
+    assert store.run("my-study").computed == 3
+
+
+def test_only_a_changed_text_makes_a_revision_and_the_old_one_still_opens(store, study):
+    texts = study, study | {"beta": [1.0, np.int64(2)]}, study | {"seeds": 9}
+    assert [store.declare(text).revision for text in texts] == [1, 1, 2]
+    assert store.open("study").sizes["seed"] == 9
+    assert store.open("study", revision=1).sizes["seed"] == 5
+    with pytest.raises(NotFoundError, match="no revision 3"):
+        store.open("study", revision=3)
+
+
+def test_a_configuration_at_two_points_is_computed_once(store, study):
+    done = store.run(study | {"prior": {"kind": "gaussian", "smoothness": [1, "beta"]}})
+    assert done.computed == 3 * 2 * 5
+    np.testing.assert_array_equal(*store.open("study").radius.sel(beta=1).values)
+
+
+def test_a_cell_alone_equals_that_cell_in_a_grid(store, study, tmp_path):
+    store.run(study)
+    alone = study | {"prior": {"kind": "gaussian", "smoothness": 2}, "n": 1000, "seeds": [3]}
+    cell = xr.open_zarr(type(store)(tmp_path / "other").run(alone).path)
+    within = store.open("study").sel(prior="gaussian(smoothness=2)", n=1000, seed=3)
+    np.testing.assert_allclose(cell.radius.squeeze(), within.radius, rtol=1e-9)
+
+
+def test_a_cell_too_large_for_memory_fails_alone_and_is_tried_again(store):
+    prior = {"kind": "gaussian", "smoothness": 0.01}
+    text = {"name": "rough", "prior": prior, "beta": 1, "n": [10, 1e15], "seeds": 3}
+    runs = store.run(text), store.run(text)
+    assert [(done.computed, done.failed) for done in runs] == [(3, 3), (0, 3)]
+    assert len(store.runs()) == 2
+    (failure,) = store.failures().itertuples()
+    assert (failure.n, failure.cells) == (10**15, 3)
+    assert "memory" in failure.reason
+    assert "Traceback" in failure.traceback
+
+
+def test_reading_a_store_that_does_not_exist_writes_nothing(store):
+    assert store.experiments().empty
+    assert store.runs().empty
+    assert store.failures().empty
+    with pytest.raises(NotFoundError):
+        store.open("study")
+    assert not store.path.exists()
+
+
+@pytest.mark.parametrize("options", [{"workers": 0}, {"workers": 1.5}, {"client": "tcp://x:1"}])
+def test_bad_options_are_refused_before_anything_is_written(store, study, options):
+    with pytest.raises(InputError, match=next(iter(options))):
+        store.run(study, **options)
+    assert not store.path.exists()

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import dask.array
@@ -16,12 +17,10 @@ from invstore.storage.cube import Cube, Tile
 
 def dataset(cube: Cube) -> xr.Dataset:
     """Reads no chunk until values are asked for."""
-    count = len(cube.variables)
-    values = _lazy(
-        _Array(lambda tile: cube.values(tile[1:])[tile[0]], (count, *cube.shape), np.dtype(float)),
-        (count, *cube.tile_shape),
-    )
-    arrays = dict(zip(cube.variables, values, strict=True))
+    arrays = {
+        name: _lazy(_Array(partial(_one, cube, i), cube.shape, np.dtype(float)), cube.tile_shape)
+        for i, name in enumerate(cube.variables)
+    }
     arrays["status"] = _lazy(_Array(cube.status, cube.shape, np.dtype(np.int8)), cube.tile_shape)
     attributes = cube.variable_attributes()
     return xr.Dataset(
@@ -29,6 +28,10 @@ def dataset(cube: Cube) -> xr.Dataset:
         cube.coordinates() | {"seed": pd.Index(cube.snapshot.layout.seeds.labels)},
         cube.attributes(),
     )
+
+
+def _one(cube: Cube, index: int, tile: Tile) -> Any:
+    return cube.values(tile)[index]
 
 
 @dataclass(frozen=True)
@@ -43,20 +46,25 @@ class _Array:
     def ndim(self) -> int:
         return len(self.shape)
 
-    def __getitem__(self, key: tuple[int | slice, ...]) -> NDArray[Any]:
-        key = (*key, *[slice(None)] * (self.ndim - len(key)))
-        chosen = [range(length)[index] for index, length in zip(key, self.shape, strict=True)]
-        tile = tuple(_hull(c if isinstance(c, range) else range(c, c + 1)) for c in chosen)
-        steps = tuple(slice(None, None, c.step) if isinstance(c, range) else 0 for c in chosen)
-        return self.read(tile)[steps]
-
-
-def _hull(chosen: range) -> slice:
-    ends = [*chosen[:1], *chosen[-1:]]
-    return slice(min(ends, default=0), max(ends, default=-1) + 1)
+    def __getitem__(self, key: tuple[Any, ...]) -> Any:
+        """Reads the smallest tile that holds the selection, which follows NumPy's rules."""
+        lengths, tile, within = iter(self.shape), [], list[Any]()
+        for index in key:
+            if index is None:
+                within.append(None)
+                continue
+            if isinstance(index, slice):
+                chosen = range(next(lengths))[index]
+                ends = np.array([*chosen[:1], *chosen[-1:]])
+                within.append(slice(None, None, chosen.step))
+            else:
+                ends = np.asarray(index) % next(lengths)
+                within.append(ends - ends.min() if ends.size else ends)
+            tile.append(slice(int(ends.min()), int(ends.max()) + 1) if ends.size else slice(0, 0))
+        return self.read((*tile, *(slice(0, length) for length in lengths)))[tuple(within)]
 
 
 def _lazy(array: _Array, chunks: tuple[int, ...]) -> Any:
     meta = np.empty((0,) * array.ndim, array.dtype)
     name = f"invstore-{uuid.uuid4().hex}"
-    return dask.array.from_array(array, chunks, name=name, fancy=False, meta=meta)
+    return dask.array.from_array(array, chunks, name=name, meta=meta)

@@ -1,5 +1,7 @@
 """The facade that users hold."""
 
+import os
+
 import pandas as pd
 import xarray as xr
 
@@ -19,6 +21,13 @@ class Store(Runner):
     def open(self, name: str, revision: int | None = None) -> xr.Dataset:
         """The experiment's cube as it stands now, lazily. By default its newest revision."""
         return lazy.dataset(Cube(self._snapshot(name, revision), self._results))
+
+    def report(self, name: str, path: str | os.PathLike[str], metric: str | None = None) -> None:
+        """Writes one self-contained HTML page with verdicts, plots, failures and provenance."""
+        from invstore.analysis.report import report  # Matplotlib takes a while to import.
+
+        (counts,), (failures, unmet) = self.progress(name), self.obstacles(name)
+        report(self.open(name), path, metric, counts=counts, failures=failures, unmet=unmet)
 
     def experiments(self) -> pd.DataFrame:
         """A row for each experiment, with the counts of its newest revision."""

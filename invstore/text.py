@@ -4,6 +4,8 @@ import math
 import re
 from typing import Any
 
+_SIZES = ("n", "n_low", "n_high")
+_EXPONENT = re.compile(r"exponent(_low|_high)?|predicted|minimax")
 _DECLARED = re.compile(r"beta|sigma|level|target|(model|operator|design|truth|norm|prior)_.+")
 
 
@@ -13,9 +15,13 @@ def readable(column: str, value: Any) -> str:
         return "" if value is None else re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", str(value))
     if math.isnan(value):
         return ""
+    if column in _SIZES:
+        return f"{value:.0f}" if value < 1000 else f"{value:.2e}"
     if _DECLARED.fullmatch(column):
         return f"{value:.12g}"
-    return f"{value:z.3f}" if value == 0 or 0.01 <= abs(value) < 1000 else f"{value:.2e}"
+    if value == 0 or 0.1 <= abs(value) < 1000 or _EXPONENT.fullmatch(column):
+        return f"{value:z.3f}"
+    return f"{value:.4f}" if 0.01 <= abs(value) < 0.1 else f"{value:.2e}"
 
 
 def inert(value: Any) -> Any:

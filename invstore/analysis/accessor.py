@@ -1,11 +1,18 @@
 """`Dataset.invstore`."""
 
+import os
+from typing import TYPE_CHECKING
+
 import xarray as xr
 
 from invstore.analysis.comparison import Baseline, compare
+from invstore.analysis.export import export
 from invstore.analysis.rates import Conjecture, rates
 from invstore.analysis.sizes import Target, sample_size
 from invstore.analysis.summary import summary
+
+if TYPE_CHECKING:
+    from invstore.analysis.plots import Plots
 
 
 @xr.register_dataset_accessor("invstore")  # type: ignore[no-untyped-call]
@@ -13,17 +20,25 @@ class Accessor:
     def __init__(self, cube: xr.Dataset) -> None:
         self._cube = cube
 
+    @property
+    def plot(self) -> "Plots":
+        """Figures: `rates`, `slopes`, `adaptation` and `coverage`."""
+        from invstore.analysis.plots import Plots  # Matplotlib takes a while to import.
+
+        return Plots(self._cube)
+
     def summary(self) -> xr.Dataset:
         """Lazily, each variable's mean over seeds, its standard error `_se`, and the `count`."""
         return summary(self._cube)
 
     def rates(
-        self, metric: str = "radius", *, predicted: Conjecture = None, tolerance: float = 0.02
+        self, metric: str | None = None, *, predicted: Conjecture = None, tolerance: float = 0.02
     ) -> xr.Dataset:
         """The exponent at which the metric's mean falls with n, beside what theory predicts.
 
         `predicted` puts a conjecture in the theory's place: a number, or a DataArray over the
         cube's dimensions. `tolerance` is how far an exponent may lie from it and still agree.
+        The metric is by default `radius`, or without it `error`, or else the first variable.
         """
         return rates(self._cube, metric, predicted, tolerance)
 
@@ -34,9 +49,13 @@ class Accessor:
         """
         return compare(self._cube, baseline)
 
-    def sample_size(self, target: Target, metric: str = "radius") -> xr.Dataset:
+    def sample_size(self, target: Target, metric: str | None = None) -> xr.Dataset:
         """Lazily, the `n` from which the metric's mean stays below the target, or each of several.
 
         Its interval is `n_low` to `n_high`. Beyond the sizes that were run it is `extrapolated`.
         """
         return sample_size(self._cube, target, metric)
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Writes a .csv, .parquet, .nc or .zarr of this dataset, or its declaration as .toml."""
+        export(self._cube, path)

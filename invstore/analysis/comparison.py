@@ -9,7 +9,7 @@ import xarray as xr
 from invstore.analysis.curves import along, groups, parameters
 from invstore.analysis.moments import moments
 from invstore.analysis.selection import matches
-from invstore.analysis.summary import described, done, long_name, metrics
+from invstore.analysis.summary import described, done, estimated, long_name
 from invstore.errors import InputError
 
 Baseline = str | Mapping[str, Any]
@@ -22,7 +22,7 @@ def compare(cells: xr.Dataset, baseline: Baseline) -> xr.Dataset:
         cells = along(cells, name)
     base = _partners(cells, wanted)
     result = {}
-    for name in metrics(cells):
+    for name in estimated(cells):
         ratio, se = _ratio(cells[name], base[name])
         result[name] = described(ratio, f"{long_name(cells[name])}, ratio to the baseline")
         result[f"{name}_se"] = described(se, f"{long_name(cells[name])}, standard error of ratio")

@@ -1,7 +1,7 @@
 """Any dataset of cells as curves: a setting, its sample sizes in order, and the seeds.
 
 An experiment's cube, a selection from it and a ragged query all take this one shape, with the
-dimensions `(*settings, size, seed)`. There `n` is a coordinate, which is NaN past a curve's end.
+dimensions `(*settings, n_index, seed)`. There `n` is a coordinate, which is NaN past a curve's end.
 """
 
 from collections.abc import Hashable
@@ -11,10 +11,11 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from invstore.analysis.predictions import PREDICTIONS
 from invstore.errors import InputError
 
 # These follow from a configuration, or say where it was found. They tell no two apart.
-DERIVED = ("theory", "predicted", "minimax", "experiment", "revision", "label")
+DERIVED = (*PREDICTIONS, "experiment", "revision", "label")
 
 
 def curves(cells: xr.Dataset) -> xr.Dataset:
@@ -31,8 +32,8 @@ def curves(cells: xr.Dataset) -> xr.Dataset:
     if dimension != "n":
         cells = _gathered(cells, dimension)
     else:
-        cells = cells.sortby("n").drop_indexes("n").rename_dims(n="size")
-    return cells.assign_coords(n=cells["n"].astype(float)).transpose(..., "size", "seed")
+        cells = cells.sortby("n").drop_indexes("n").rename_dims(n="n_index")
+    return cells.assign_coords(n=cells["n"].astype(float)).transpose(..., "n_index", "seed")
 
 
 def along(cells: xr.Dataset, name: str) -> xr.Dataset:
@@ -66,7 +67,7 @@ def _gathered(cells: xr.Dataset, dimension: Hashable) -> xr.Dataset:
     size = table["n"].groupby(setting).rank().to_numpy(np.intp) - 1
     places = np.full((setting.max() + 1, size.max() + 1), -1)
     places[setting, size] = np.arange(len(table))
-    real = xr.DataArray(places >= 0, dims=("setting", "size"))
+    real = xr.DataArray(places >= 0, dims=("setting", "n_index"))
     # The padding repeats a curve's last configuration, so that it reads no further chunk.
     places = np.take_along_axis(places, real.values.cumsum(1) - 1, 1)
 

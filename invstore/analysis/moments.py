@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 CONFIDENCE = 0.95
+_ROUNDING = 1e-14  # A smaller relative spread is that of a constant's rounded mean.
 
 
 class Moments(NamedTuple):
@@ -61,4 +62,5 @@ def _pooled(chunks: NDArray[np.float64]) -> NDArray[np.float64]:
     mean = totals.sum(-1) / count
     between = counts * (totals / counts - mean[..., None]) ** 2
     squares = (within + between).sum(-1, where=counts > 0)
+    squares = np.where(squares > count * (_ROUNDING * mean) ** 2, squares, 0 * squares)
     return np.stack([count, mean, np.sqrt(squares / (count * (count - 1)))], -1)

@@ -9,6 +9,8 @@ import xarray as xr
 
 from invstore.analysis.slopes import log
 
+PREDICTIONS = ("theory", "predicted", "minimax")  # The coordinates; the numbers are the radius's.
+
 _NONE: dict[str, Any] = {
     "predicted": np.nan,
     "minimax": np.nan,
@@ -34,6 +36,13 @@ def predictions(cells: xr.Dataset, metric: str) -> xr.Dataset:
         for name, none in _NONE.items()
     }
     return xr.Dataset({name: (stored.dims, v.reshape(stored.shape)) for name, v in fields.items()})
+
+
+def withdrawn(theory: xr.Dataset, where: xr.DataArray, reason: str) -> xr.Dataset:
+    """With no prediction for these settings."""
+    none = _NONE | {"source": reason}
+    lost = ("predicted", "log_power", "claim", "source")
+    return theory.assign({name: theory[name].where(~where, none[name]) for name in lost})
 
 
 def abscissa(n: xr.DataArray, theory: xr.Dataset) -> xr.DataArray:

@@ -7,35 +7,41 @@ import numpy as np
 import xarray as xr
 
 from invstore.analysis.curves import curves
-from invstore.analysis.predictions import abscissa, predictions
-from invstore.analysis.slopes import Fit, fit
-from invstore.analysis.summary import described, only
+from invstore.analysis.predictions import PREDICTIONS, abscissa, predictions, withdrawn
+from invstore.analysis.slopes import Fit, ends, fit
+from invstore.analysis.summary import chosen, described, done, require_free
 from invstore.errors import InputError
 
 Conjecture = float | xr.DataArray | None
 
+LOW_ESS = 50  # A chain with fewer effective draws may not have left its start.
 _DECADES = 3 - 1e-9
 
 
-def rates(cells: xr.Dataset, metric: str, conjecture: Conjecture, tolerance: float) -> xr.Dataset:
+def rates(
+    cells: xr.Dataset, metric: str | None, conjecture: Conjecture, tolerance: float
+) -> xr.Dataset:
     if not (isinstance(tolerance, Real) and 0 <= tolerance < math.inf):
         raise InputError(f"tolerance must be a number of at least 0, not {tolerance!r}.")
-    cube = sloping(cells, metric)
-    values, n = cube[metric].reset_coords(drop=True), cube["n"].reset_coords(drop=True)
-    theory = predictions(cube, metric)
-    if conjecture is not None:
-        theory = theory.assign(
-            predicted=_aligned(conjecture, values), log_power=0.0, claim="", source="conjecture"
-        )
+    metric, cube = chosen(cells, metric), sloping(cells)
+    bare = cube.reset_coords(drop=True)
+    values, n = bare[metric], cube["n"].reset_coords(drop=True)
+    theory = expected(cube, metric, conjecture)
     measured = fit(values, n, abscissa(n, theory))
+    if measured.empty.any():
+        lacking = measured.empty & done(bare).any(["n_index", "seed"]).compute()
+        theory = withdrawn(theory, lacking, f"this prior has no {metric}")
     low, high = measured.exponent - measured.margin, measured.exponent + measured.margin
+    ess = least_ess(bare, metric)
+    verdict = _verdict(measured, low, high, theory, tolerance, mixed=~(ess < LOW_ESS))
     variables = {
         "exponent": (measured.exponent, f"exponent of {metric}"),
         "exponent_low": (low, "lower end of its 95% interval"),
         "exponent_high": (high, "upper end of its 95% interval"),
         "predicted": (theory["predicted"], "predicted exponent"),
         "minimax": (theory["minimax"], "minimax exponent"),
-        "verdict": (_verdict(measured, low, high, theory, tolerance), "verdict on the prediction"),
+        "verdict": (verdict, "verdict on the prediction"),
+        **({"ess": (ess, "smallest effective sample size")} if "ess" in bare else {}),
         "claim": (theory["claim"], "what the prediction claims"),
         "source": (theory["source"], "its source, or the assumption that fails"),
         "log_power": (theory["log_power"], "power of log n that it allows"),
@@ -44,29 +50,50 @@ def rates(cells: xr.Dataset, metric: str, conjecture: Conjecture, tolerance: flo
         "second_half": (measured.second_half, "exponent over the larger sizes"),
         "count": (measured.cells, "cells used"),
         "local_exponent": (measured.local, "exponent between neighbouring sizes"),
+        "local_low": (measured.local - measured.local_margin, "lower end of its 95% interval"),
+        "local_high": (measured.local + measured.local_margin, "upper end of its 95% interval"),
     }
+    labels = cube.drop_dims(["n_index", "seed"]).drop_vars(PREDICTIONS, errors="ignore").coords
+    require_free(variables, labels)
     result = {
         name: described(array.broadcast_like(low).transpose(*values.dims[:-2], ...), text)
         for name, (array, text) in variables.items()
     }
-    labels = cube.drop_dims(["size", "seed"]).drop_vars(["theory", *result], errors="ignore").coords
-    middles = (n.isel(size=slice(1, None)) * n.isel(size=slice(-1))).rename(size="step") ** 0.5
+    before, after = ends(n)
     fitted = xr.Dataset(result, attrs=cube.attrs | {"metric": metric})
-    fitted = fitted.assign_coords(labels).assign_coords(n_mid=middles)
-    return fitted.swap_dims(step="n_mid") if middles.ndim == 1 else fitted
+    fitted = fitted.assign_coords(labels).assign_coords(n_mid=(before * after) ** 0.5)
+    return fitted.swap_dims(n_step="n_mid") if n.ndim == 1 else fitted
 
 
-def sloping(cells: xr.Dataset, metric: str) -> xr.Dataset:
-    """The curves of this metric, which must be long enough to have a slope."""
-    cube = curves(only(cells, metric))
-    if cube.sizes["size"] < 2:
+def sloping(cells: xr.Dataset) -> xr.Dataset:
+    """The curves, which must be long enough to have a slope."""
+    cube = curves(cells)
+    if cube.sizes["n_index"] < 2:
         raise InputError("a rate needs at least two sample sizes n.")
     return cube
 
 
+def expected(cube: xr.Dataset, metric: str, conjecture: Conjecture) -> xr.Dataset:
+    """What the theory predicts for these curves, or else the user."""
+    theory = predictions(cube, metric)
+    if conjecture is None:
+        return theory
+    predicted = _aligned(conjecture, cube[metric])
+    return theory.assign(predicted=predicted, log_power=0.0, claim="", source="conjecture")
+
+
+def least_ess(cube: xr.Dataset, metric: str) -> xr.DataArray:
+    """For each curve, over the cells that have the metric. NaN where no chain was used."""
+    if "ess" not in cube:
+        return xr.DataArray(np.nan)
+    used = cube["ess"].where(cube[metric].notnull()).fillna(np.inf)
+    least = used.min(["n_index", "seed"]).compute()
+    return least.where(least < np.inf)
+
+
 def _aligned(conjecture: float | xr.DataArray, values: xr.DataArray) -> xr.DataArray:
     """The conjecture on the cube's labels, NaN for those that it leaves out."""
-    if isinstance(conjecture, Real):
+    if isinstance(conjecture, Real) and math.isfinite(conjecture):
         return xr.DataArray(float(conjecture))
     allowed = [str(name) for name in values.dims[:-2]]
     if not isinstance(conjecture, xr.DataArray) or not set(conjecture.dims) <= set(allowed):
@@ -75,19 +102,24 @@ def _aligned(conjecture: float | xr.DataArray, values: xr.DataArray) -> xr.DataA
 
 
 def _verdict(
-    measured: Fit, low: xr.DataArray, high: xr.DataArray, theory: xr.Dataset, tolerance: float
+    measured: Fit,
+    low: xr.DataArray,
+    high: xr.DataArray,
+    theory: xr.Dataset,
+    tolerance: float,
+    mixed: xr.DataArray,
 ) -> xr.DataArray:
     """An exponent is only said to differ once the slope has stopped moving."""
     middle = (measured.smallest + measured.largest) / 2
     floor = theory["predicted"] - tolerance - theory["log_power"] / middle.where(middle > 0)
     ceiling = theory["predicted"] + tolerance
-    wide = measured.largest - measured.smallest >= _DECADES * math.log(10)
+    sound = mixed & (measured.largest - measured.smallest >= _DECADES * math.log(10))
     steady = abs(measured.first_half - measured.second_half) <= tolerance / 2
     # A power of log n is not reached by n = 10¹⁵, so its absence shows nothing.
-    settled = wide & steady & (theory["base"] == "n")
+    settled = sound & steady & (theory["base"] == "n")
     cases = {
         "no_theory": theory["predicted"].isnull(),
-        "agrees": wide & (low >= floor) & (high <= ceiling),
+        "agrees": sound & (low >= floor) & (high <= ceiling),
         "faster": settled & (low > ceiling),
         "slower": settled & (high < floor),
     }

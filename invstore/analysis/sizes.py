@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from invstore.analysis.moments import critical, moments
 from invstore.analysis.predictions import abscissa, predictions
 from invstore.analysis.rates import sloping
-from invstore.analysis.summary import described
+from invstore.analysis.summary import chosen, described
 from invstore.errors import InputError
 
 Target = float | Sequence[float]
@@ -18,13 +18,13 @@ Floats = NDArray[np.float64]
 _HUGE = 700  # Its exponential is near the largest float.
 
 
-def sample_size(cells: xr.Dataset, target: Target, metric: str) -> xr.Dataset:
+def sample_size(cells: xr.Dataset, target: Target, metric: str | None) -> xr.Dataset:
     targets = np.asarray(target)
     numbers = targets.dtype.kind in "iuf" and targets.ndim <= 1 and targets.size > 0
     if not (numbers and np.all((targets > 0) & (targets < np.inf))):
         raise InputError(f"target must be a positive number or a list of them, not {target!r}.")
     goal = xr.DataArray(targets.astype(float), dims=["target"][: targets.ndim])
-    cube = sloping(cells, metric)
+    metric, cube = chosen(cells, metric), sloping(cells)
     theory = predictions(cube, metric)
     curve = [abscissa(cube["n"], theory), *moments(cube[metric].reset_coords(drop=True))]
     *sizes, extrapolated = xr.apply_ufunc(
@@ -32,7 +32,7 @@ def sample_size(cells: xr.Dataset, target: Target, metric: str) -> xr.Dataset:
         *curve,
         goal,
         theory["base"] != "n",
-        input_core_dims=[["size"]] * len(curve) + [[], []],
+        input_core_dims=[["n_index"]] * len(curve) + [[], []],
         output_core_dims=[[]] * 4,
         output_dtypes=[float, float, float, bool],
         vectorize=True,
@@ -47,7 +47,9 @@ def sample_size(cells: xr.Dataset, target: Target, metric: str) -> xr.Dataset:
     }
     found = xr.Dataset(result, attrs=cube.attrs | {"metric": metric})
     found = found.transpose(*cube[metric].dims[:-2], ...)
-    return found.assign_coords(cube.drop_dims(["size", "seed"]).coords).assign_coords(target=goal)
+    return found.assign_coords(cube.drop_dims(["n_index", "seed"]).coords).assign_coords(
+        target=goal
+    )
 
 
 def _solve(

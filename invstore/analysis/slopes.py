@@ -13,10 +13,12 @@ class Fit(NamedTuple):
     margin: xr.DataArray  # Half the length of its interval.
     first_half: xr.DataArray
     second_half: xr.DataArray
-    local: xr.DataArray  # Between neighbouring sizes, along `step`.
+    local: xr.DataArray  # Between neighbouring sizes, along `n_step`.
+    local_margin: xr.DataArray
     smallest: xr.DataArray  # The log of the smallest n with a result.
     largest: xr.DataArray
     cells: xr.DataArray
+    empty: xr.DataArray  # No cell has a value, usable or not.
 
 
 def fit(values: xr.DataArray, n: xr.DataArray, x: xr.DataArray) -> Fit:
@@ -29,24 +31,28 @@ def fit(values: xr.DataArray, n: xr.DataArray, x: xr.DataArray) -> Fit:
     side = (log_n - (smallest + largest) / 2).round(6)
 
     def slope(used: xr.DataArray) -> xr.DataArray:
-        return (_weights(x.where(used)) * y).sum("size", min_count=1)
+        return (_weights(x.where(used)) * y).sum("n_index", min_count=1)
 
     # Leaving a seed out at every size at once allows for any dependence between its cells.
     weights = _weights(x.where(y.notnull()))
     ratio = 1 + (mean - values) / (mean * (count - 1).where(count > 1))
-    change = (weights * log(ratio.where(ratio > 0))).sum("size", min_count=1)
+    change = (weights * log(ratio.where(ratio > 0))).sum("n_index", min_count=1)
     jackknife = xr.Dataset(moments(change)._asdict()).compute()
 
+    # Each size has noise of its own, so the errors at the two ends of a step add in squares.
+    before, after = ends(critical(count) * means["se"] / mean)
     return Fit(
         exponent=slope(y.notnull()),
         # A half-finished grid knows the error no better than its size with the fewest seeds does.
         margin=critical(_least(count)) * jackknife["se"] * (jackknife["seeds"] - 1),
         first_half=slope(side <= 0),
         second_half=slope(side >= 0),
-        local=(y.diff("size") / x.diff("size")).rename(size="step"),
+        local=_step(y) / _step(x),
+        local_margin=(before**2 + after**2) ** 0.5 / _step(x),
         smallest=smallest,
         largest=largest,
-        cells=count.sum("size").astype(int),
+        cells=count.sum("n_index").astype(int),
+        empty=means["seeds"].sum("n_index") == 0,
     )
 
 
@@ -54,12 +60,23 @@ def log(array: xr.DataArray) -> xr.DataArray:
     return xr.DataArray(np.log(array))
 
 
+def ends(array: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
+    """The values before and after each step from one size to the next."""
+    array = array.rename(n_index="n_step")
+    return array.isel(n_step=slice(-1)), array.isel(n_step=slice(1, None))
+
+
+def _step(array: xr.DataArray) -> xr.DataArray:
+    before, after = ends(array)
+    return after - before
+
+
 def _least(array: xr.DataArray) -> xr.DataArray:
-    return array.fillna(np.inf).min("size").where(array.count("size") > 0)
+    return array.fillna(np.inf).min("n_index").where(array.count("n_index") > 0)
 
 
 def _weights(x: xr.DataArray) -> xr.DataArray:
     """The slope is Σ weights·y. They are NaN where x is, and everywhere if one size is left."""
-    sizes = x.count("size")
-    centred = x - x.sum("size") / sizes.where(sizes > 1)
-    return centred / (centred**2).sum("size", min_count=1)
+    sizes = x.count("n_index")
+    centred = x - x.sum("n_index") / sizes.where(sizes > 1)
+    return centred / (centred**2).sum("n_index", min_count=1)

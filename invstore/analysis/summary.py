@@ -1,5 +1,7 @@
 """Means over seeds, with their Monte Carlo standard errors."""
 
+from collections.abc import Hashable, Iterable
+
 import xarray as xr
 
 from invstore.analysis.curves import along
@@ -7,11 +9,13 @@ from invstore.analysis.moments import moments
 from invstore.errors import InputError, suggestion
 from invstore.storage.cube import Status
 
+HEADLINE = ("radius", "error")
+
 
 def summary(cells: xr.Dataset) -> xr.Dataset:
     cells = along(cells, "seed")
     result = {}
-    for name in metrics(cells):
+    for name in estimated(cells):
         _, mean, se = moments(cells[name])
         result[name] = described(mean, f"{long_name(cells[name])}, mean over seeds")
         result[f"{name}_se"] = described(se, f"{long_name(cells[name])}, standard error")
@@ -32,12 +36,30 @@ def metrics(cells: xr.Dataset) -> list[str]:
     ]
 
 
-def only(cells: xr.Dataset, metric: str) -> xr.Dataset:
-    """The dataset with just this variable."""
-    cells = along(cells, "seed")
-    if metric not in metrics(cells):
-        raise InputError(f"there is no metric {metric}. {suggestion(metric, metrics(cells))}")
-    return cells[[metric]]
+def chosen(cells: xr.Dataset, metric: str | None) -> str:
+    """The metric, which must exist. By default the radius, or else the error, or else the first."""
+    known = metrics(along(cells, "seed"))
+    if metric is None:
+        metric = next((name for name in (*HEADLINE, *known) if name in known), HEADLINE[0])
+    if metric not in known:
+        raise InputError(f"there is no metric {metric}. {suggestion(metric, known)}")
+    return metric
+
+
+def require_free(names: Iterable[str], taken: Iterable[Hashable]) -> None:
+    """A user's own model may have called a key or a variable what a result is called."""
+    if clash := sorted(set(names) & set(taken)):
+        raise InputError(
+            f"{clash[0]} is also the name of a result. Rename it first, as in "
+            f"ds.rename({{'{clash[0]}': 'my_{clash[0]}'}})."
+        )
+
+
+def estimated(cells: xr.Dataset) -> list[str]:
+    """The metrics, each of which is about to get a standard error beside it."""
+    names = metrics(cells)
+    require_free(["count", *(f"{name}_se" for name in names)], cells.variables)
+    return names
 
 
 def long_name(array: xr.DataArray) -> str:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from invstore.cli import analysing, running
+from invstore.cli import analysing, presenting, running
 from invstore.cli.common import BAD_INPUT, FAILED, say
 from invstore.errors import InputError, InvstoreError, NotFoundError
 
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 app.add_typer(running.commands)
 app.add_typer(analysing.commands)
+app.add_typer(presenting.commands)
 
 
 @app.callback()

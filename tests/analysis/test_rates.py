@@ -169,7 +169,7 @@ def test_a_ragged_query_has_the_rates_of_its_cube():
     expected = cells.where(keep(cells)).invstore.rates().drop_dims("n_mid")
     assert found.exponent.dims == ("setting",)
     np.testing.assert_array_equal(found.n_mid.notnull(), found.local_exponent.notnull())
-    found = by_labels(found.drop_dims("step")).drop_vars("experiment")
+    found = by_labels(found.drop_dims("n_step")).drop_vars("experiment")
     xr.testing.assert_allclose(found, expected)
 
 

@@ -1,0 +1,113 @@
+"""A dataset in the formats that R and Julia read, and its declaration as TOML."""
+
+import importlib.util
+import json
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+import pandas as pd
+import tomli_w
+import xarray as xr
+
+from invstore.analysis.frames import rows
+from invstore.analysis.writing import written
+from invstore.errors import InputError
+from invstore.text import inert
+
+
+def export(cells: xr.Dataset, path: str | os.PathLike[str], form: str | None = None) -> None:
+    """In the format that the suffix names. A path that has none needs `form`."""
+    suffix = Path(path).suffix.lower()
+    named = next((name for name, f in _FORMATS.items() if suffix in f.suffixes), None)
+    if not (named or (form and not suffix)) or (named and form and named != form):
+        allowed = [f.suffixes[0] for name, f in _FORMATS.items() if form in (None, name)]
+        raise InputError(f"{path} must end in {' or '.join(allowed)}.")
+    chosen = _FORMATS[str(named or form)]
+    if 0 in cells.sizes.values():
+        raise InputError("the dataset has no cell.")
+    if missing := [name for name in chosen.needs if not importlib.util.find_spec(name)]:
+        raise InputError(f"{named or form} needs more: pip install {' '.join(missing)}")
+    with written(path) as draft:
+        chosen.write(cells, draft)
+
+
+def declaration(cells: xr.Dataset) -> str:
+    """As TOML, which declares the same experiment again."""
+    if "declaration" not in cells.attrs:
+        raise InputError("the dataset has no declaration. Only an opened experiment has one.")
+    text = tomli_w.dumps(json.loads(cells.attrs["declaration"]))
+    # A list of numbers goes on one line, as people write it.
+    return re.sub(
+        r"\[\n((?: +[-+.\de]+,\n)+)\]", lambda m: f"[{' '.join(m[1].split())[:-1]}]", text
+    )
+
+
+def write_csv(cells: xr.Dataset, file: TextIO) -> None:
+    for number, table in enumerate(rows(cells)):
+        for name in set(table) & set(cells.coords):
+            # Each label is spelled once, and not once a row.
+            codes, labels = pd.factorize(table[name])
+            texts = pd.Series([str(inert(label)) for label in labels] + [""], dtype=object)
+            table[name] = texts.to_numpy()[codes]
+        header = [inert(name) for name in table] if number == 0 else False
+        table.to_csv(file, header=header, index=False, lineterminator="\n")
+
+
+def _csv(cells: xr.Dataset, path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        write_csv(cells, file)
+
+
+def _parquet(cells: xr.Dataset, path: Path) -> None:
+    import pyarrow as arrow
+    from pyarrow import parquet
+
+    tables = (arrow.Table.from_pandas(table, preserve_index=False) for table in rows(cells))
+    first = next(tables)
+    fields = [
+        field.with_type(arrow.string()) if arrow.types.is_dictionary(field.type) else field
+        for field in first.schema
+    ]
+    schema = arrow.schema(fields, {name: str(value) for name, value in cells.attrs.items()})
+    with parquet.ParquetWriter(path, schema) as writer:
+        writer.write_table(first.cast(schema))
+        for table in tables:
+            writer.write_table(table.cast(schema))
+
+
+def _netcdf(cells: xr.Dataset, path: Path) -> None:
+    # Threads, even beside a cluster: its workers may not see this file.
+    cells.drop_encoding().to_netcdf(path, engine="h5netcdf", compute=False).compute(
+        scheduler="threads"
+    )
+
+
+def _zarr(cells: xr.Dataset, path: Path) -> None:
+    """Format 2, which more readers know than the published cube's 3."""
+    even = {name: max(sizes) for name, sizes in cells.unify_chunks().chunksizes.items()}
+    cells = cells.drop_encoding().chunk(even).assign_coords(cells.drop_encoding().coords)
+    cells.to_zarr(path, zarr_format=2, consolidated=True, compute=False).compute(
+        scheduler="threads"
+    )
+
+
+def _toml(cells: xr.Dataset, path: Path) -> None:
+    path.write_text(declaration(cells), encoding="utf-8")
+
+
+class _Format(NamedTuple):
+    suffixes: tuple[str, ...]
+    write: Callable[[xr.Dataset, Path], None]
+    needs: tuple[str, ...] = ()
+
+
+_FORMATS = {
+    "csv": _Format((".csv",), _csv),
+    "parquet": _Format((".parquet", ".pq"), _parquet, ("pyarrow",)),
+    "netcdf": _Format((".nc", ".nc4", ".netcdf"), _netcdf, ("h5netcdf", "h5py")),
+    "zarr": _Format((".zarr",), _zarr),
+    "toml": _Format((".toml",), _toml),
+}

@@ -1,0 +1,81 @@
+"""`Dataset.invstore.plot`."""
+
+from typing import Any
+
+import matplotlib
+import xarray as xr
+from matplotlib.figure import Figure
+
+from invstore.analysis.plots import charts
+from invstore.analysis.plots.figures import AxesLike, fill, overlay
+from invstore.analysis.plots.panels import arrange
+from invstore.analysis.rates import Conjecture
+
+
+class Plots:
+    """Each plot has a curve for each label of `hue`, and a panel for each of the other settings.
+
+    It returns a new `Figure`. Given `ax`, it draws there and returns that: one `Axes` takes all
+    curves, and a list takes a panel each. Error bars are 95% intervals over seeds.
+    """
+
+    def __init__(self, cells: xr.Dataset) -> None:
+        self._cells = cells
+
+    def rates(
+        self,
+        metric: str | None = None,
+        *,
+        predicted: Conjecture = None,
+        hue: str = "prior",
+        ax: AxesLike | None = None,
+    ) -> Any:
+        """The metric's mean against n, log–log, with the predicted and minimax slopes."""
+        return _shown(charts.rates(self._cells, metric, predicted), hue, ax)
+
+    def slopes(
+        self,
+        metric: str | None = None,
+        *,
+        predicted: Conjecture = None,
+        hue: str = "prior",
+        ax: AxesLike | None = None,
+    ) -> Any:
+        """The exponent between neighbouring sizes against n, to see whether it has settled."""
+        return _shown(charts.slopes(self._cells, metric, predicted), hue, ax)
+
+    def adaptation(
+        self,
+        metric: str | None = None,
+        *,
+        predicted: Conjecture = None,
+        hue: str = "prior",
+        ax: AxesLike | None = None,
+    ) -> Any:
+        """The exponent against the truth's smoothness β, beside the minimax exponent."""
+        return _shown(charts.adaptation(self._cells, metric, predicted), hue, ax)
+
+    def coverage(
+        self, metric: str = "covered", *, hue: str = "prior", ax: AxesLike | None = None
+    ) -> Any:
+        """How often the credible ball holds the truth, with Wilson intervals and its level."""
+        return _shown(charts.coverage(self._cells, metric), hue, ax)
+
+
+class _ShownOnce(Figure):
+    def _repr_mimebundle_(self, **options: object) -> None:
+        """A notebook shows a cell's value and then each open figure, which would be this twice."""
+        if "inline" in matplotlib.get_backend():
+            from matplotlib import pyplot
+
+            pyplot.close(self)
+
+
+def _shown(chart: charts.Chart, hue: str, ax: AxesLike | None) -> Any:
+    if ax is not None:
+        overlay(chart, hue, ax)
+        return ax
+    from matplotlib import pyplot  # Only here: the command line and reports need no backend.
+
+    sheet = arrange(chart, hue).whole()
+    return fill(pyplot.figure(FigureClass=_ShownOnce), sheet)

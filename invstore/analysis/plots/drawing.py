@@ -1,0 +1,165 @@
+"""One panel on one `Axes`."""
+
+import textwrap
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.lines import Line2D
+
+from invstore.analysis.moments import CONFIDENCE
+from invstore.analysis.plots.panels import Sheet
+
+# A user's text is neither mathtext nor TeX.
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": "small"}
+
+# Colour-blind-safe: six of Okabe and Ito's, then Tol's. Markers tell curves apart in grey too.
+_COLOURS = (
+    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"),
+    *("#882255", "#332288", "#999933", "#888888", "#117733", "#AA4499"),
+)
+_MARKERS = "os^DvPX<>*hp"
+_PREDICTED: dict[str, Any] = {"linestyle": (0, (4, 2)), "linewidth": 1.0}
+_REFERENCE: dict[str, Any] = {"linestyle": (0, (1, 1.5)), "linewidth": 1.4, "color": "black"}
+_ROUND = (1, 2, 5, 10)
+_MARKED = 40  # More points than this are a line in a band.
+
+
+def draw(ax: Axes, sheet: Sheet, title: str, points: pd.DataFrame, letters: int) -> None:
+    """A line of text has room for so many letters."""
+    chart, shown = sheet.chart, points[points["y"].notna()]
+    ax.set(xscale="log" if chart.log_x else "linear", yscale="log" if chart.log_y else "linear")
+    for place, entry in enumerate(sheet.entries):
+        curve = points[points["entry"] == entry]
+        if curve["y"].notna().any():
+            _curve(ax, sheet, entry, curve, _shift(sheet, place))
+    for _, family in points[points["family"].isin(shown["family"])].groupby("family"):
+        line = family.groupby("x")["reference"].first().dropna()
+        if chart.log_y:
+            line *= (family["y"] / family["reference"]).min() / _gap(shown["y"])
+        _guide(ax, line.index.to_numpy(), line.to_numpy(), label=chart.reference, **_REFERENCE)
+    _frame(ax, sheet, shown)
+    ax.set_title(wrapped(title, letters), **PLAIN)
+    ax.set_xlabel(chart.xlabel, **PLAIN)
+    ax.set_ylabel(wrapped(chart.ylabel, letters), **PLAIN)
+
+
+def legend(sheet: Sheet) -> list[tuple[Line2D, str]]:
+    """A sample of each curve, and of the guides that occur."""
+    chart, shown = sheet.chart, sheet.points[sheet.points["y"].notna()]
+    samples: list[tuple[dict[str, Any], str]] = [
+        (_style(entry) | {"linewidth": 0.8}, text) for entry, text in sheet.entries.items()
+    ]
+    if shown["predicted"].notna().any():
+        samples.append((_PREDICTED | {"color": "0.35"}, chart.predicted))
+    if shown["reference"].notna().any():
+        samples.append((_REFERENCE, chart.reference))
+    if shown["low"].notna().any():
+        bar = {"linestyle": "", "marker": "|", "markersize": 9, "color": "0.35"}
+        samples.append((bar, f"{CONFIDENCE:.0%} interval"))
+    return [(Line2D([], [], **style), text) for style, text in samples]
+
+
+def wrapped(text: str, letters: int) -> str:
+    """No line breaks inside a term such as `β = 2`."""
+    lines = text.replace(" = ", "\0=\0").split("\n")
+    filled = (textwrap.fill(line, letters, max_lines=4, placeholder="…") for line in lines)
+    return "\n".join(filled).replace("\0", " ")
+
+
+def _style(entry: int) -> dict[str, Any]:
+    colour, marker = (
+        _COLOURS[entry % len(_COLOURS)],
+        _MARKERS[(entry + entry // len(_COLOURS)) % len(_MARKERS)],
+    )
+    return {"color": colour, "marker": marker, "markersize": 4, "markeredgewidth": 0.5}
+
+
+def _curve(ax: Axes, sheet: Sheet, entry: int, curve: pd.DataFrame, shift: float) -> None:
+    x, y, low, high, predicted = curve[["x", "y", "low", "high", "predicted"]].to_numpy(float).T
+    style, known = _style(entry), ~np.isnan(y)
+    colour = style["color"]
+    _guide(ax, x[~np.isnan(predicted)], predicted[~np.isnan(predicted)], color=colour, **_PREDICTED)
+    x, y, low, high = x[known] * shift, y[known], low[known], high[known]
+    if x.size > _MARKED:
+        ax.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
+    else:
+        ax.vlines(x, low, high, color=colour, linewidth=0.8)
+    style |= {"color": (colour, 0.45), "mfc": (colour, 1), "mec": (colour, 1), "linewidth": 0.8}
+    every = 1 if x.size <= _MARKED else x.size // 10
+    ax.plot(x, y, markevery=every, label=sheet.entries[entry], zorder=3, **style)
+
+
+def _guide(ax: Axes, x: np.ndarray, y: np.ndarray, **style: Any) -> None:
+    if x.size > 1:
+        ax.plot(x, y, **style)
+    elif x.size and ax.get_yscale() == "linear":
+        ax.plot(x * [0.9, 1.1], y.repeat(2), **style)
+
+
+def _shift(sheet: Sheet, place: int) -> float:
+    """Proportions often coincide at 0 or 1, so they are set side by side about their n."""
+    gaps = len(sheet.entries) - 1
+    if not (sheet.chart.proportion and gaps):
+        return 1.0
+    steps = np.diff(np.log(np.unique(sheet.points["x"])))
+    room = min(0.7 * steps.min(), 0.1 * steps.sum()) if steps.size else 0.5
+    return float(np.exp(room * min(gaps / 3, 1) * (place / gaps - 0.5)))
+
+
+def _gap(y: "pd.Series[float]") -> float:
+    """The factor by which a reference slope stays below the curves."""
+    return float(max((y.max() / y.min()) ** 0.1, 1.02))
+
+
+def _frame(ax: Axes, sheet: Sheet, shown: pd.DataFrame) -> None:
+    chart, x = sheet.chart, sheet.points["x"]
+    low, high = np.log([x.min(), x.max()]) if chart.log_x else (x.min(), x.max())
+    pad = 0.07 * (high - low) or 0.5
+    limits = np.array([low - pad, high + pad])
+    ax.set_xlim(*(np.exp(limits) if chart.log_x else limits))
+    if chart.log_x:
+        _log_ticks(ax.xaxis, 5, decimal=(1, 1e4))
+    else:
+        ax.xaxis.set_major_locator(ticker.MaxNLocator(6, steps=_ROUND))
+    if chart.proportion:
+        ax.set_ylim(-0.04, 1.04)
+    elif shown.empty:
+        ax.set_yscale("linear")
+        ax.set_yticks([])
+    elif chart.log_y:
+        _log_ticks(ax.yaxis, 7, decimal=(1e-4, 1e4))
+    else:
+        # Differences far below a verdict's tolerance are not blown up to fill the panel.
+        bottom, top = ax.get_ylim()
+        spare = max(0.05 - (top - bottom), 0) / 2
+        ax.set_ylim(bottom - spare, top + spare)
+    if shown.empty:
+        ax.text(0.5, 0.5, "no results", transform=ax.transAxes, ha="center", color="0.4", **PLAIN)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.tick_params(labelsize="small")
+    ax.grid(color="0.92", linewidth=0.6)
+    ax.set_axisbelow(True)
+
+
+def _log_ticks(axis: Axis, most: int, decimal: tuple[float, float]) -> None:
+    """Powers of ten, and round numbers between them where the range is short."""
+    low, high = axis.get_view_interval()
+    axis.set_minor_locator(ticker.NullLocator())
+    if high / low > 200:
+        axis.set_major_locator(ticker.LogLocator(numticks=most + 1))
+    elif high / low > 8:
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if most > 5 else (1, 3)))
+    else:
+        axis.set_major_locator(ticker.MaxNLocator(most - 2, steps=_ROUND))
+    spell = "{:.6g}".format if decimal[0] <= low and high <= decimal[1] else _power
+    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: spell(value)))
+
+
+def _power(value: float) -> str:
+    digits, power = f"{value:.5e}".split("e")
+    factor = "" if float(digits) == 1 else rf"{float(digits):g}{{\times}}"
+    return rf"$\mathdefault{{{factor}10^{{{int(power)}}}}}$"

@@ -1,0 +1,124 @@
+"""Panels and their legend, on a figure as wide as a journal's page or on a user's own axes."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.legend import Legend
+
+from invstore.analysis.plots.charts import Chart
+from invstore.analysis.plots.drawing import PLAIN, draw, legend, wrapped
+from invstore.analysis.plots.panels import Sheet, arrange
+from invstore.analysis.writing import written
+from invstore.errors import InputError
+
+AxesLike = Axes | Sequence[Axes] | np.ndarray
+
+FORMATS = ("png", "svg", "pdf")
+
+# In inches, for text of 10 points.
+_SIZES = {1: (4.6, 3.2), 2: (6.4, 2.6), 3: (7.2, 2.3), 4: (9.0, 2.2)}  # By the number of columns.
+_TILE = (3.7, 2.8)
+_LETTER, _LINE = 0.07, 0.145
+_CROWD = 6  # More curves than this get larger panels.
+
+
+def fill(figure: Figure, sheet: Sheet) -> Figure:
+    """Sizes an empty figure, and draws the panels with one legend under them."""
+    count = len(sheet.titles)
+    columns, width, height = _grid(sheet)
+    rows = math.ceil(count / columns)
+    letters = int((width / columns - 0.6) / _LETTER)
+    figure.set_layout_engine("constrained")
+    for place, (title, points) in enumerate(sheet.panels):
+        ax = figure.add_subplot(rows, columns, place + 1)
+        draw(ax, sheet, title, points, letters)
+        ax.yaxis.label.set_visible(place % columns == 0)
+        ax.xaxis.label.set_visible(place + columns >= count)
+    lines = max(ax.get_title().count("\n") for ax in figure.axes)
+    height = rows * (height + lines * _LINE) + _key(figure, sheet, width)
+    figure.set_size_inches(np.array([width, height]) * _scale())
+    return figure
+
+
+def overlay(chart: Chart, hue: str, ax: AxesLike) -> None:
+    """Draws on one `Axes`, or on one for each panel. The first gets the legend."""
+    axes = np.ravel(np.asarray(ax, object)).tolist()
+    if not axes or not all(isinstance(one, Axes) for one in axes):
+        raise InputError(f"ax must be a Matplotlib Axes or a list of them, not {ax!r}.")
+    sheet = arrange(chart, hue, together=len(axes) == 1).whole()
+    if len(axes) < len(sheet.titles):
+        raise InputError(f"{len(sheet.titles)} panels need as many axes or one, not {len(axes)}.")
+    letters = max(int(axes[0].bbox.width / axes[0].figure.dpi / _LETTER), 20)
+    for one, (title, points) in zip(axes, sheet.panels, strict=False):
+        draw(one, sheet, title, points, letters)
+    _legend(axes[0].legend, sheet, letters, loc="best")
+
+
+def save(chart: Chart, hue: str, path: Path) -> None:
+    """In the format that the path's suffix names."""
+    form = path.suffix.lower().removeprefix(".")
+    if form not in FORMATS:
+        raise InputError(f"{path} must end in one of .{', .'.join(FORMATS)}.")
+    figure = fill(Figure(), arrange(chart, hue).whole())
+    # Publishers refuse the Type 3 fonts that a PDF would otherwise get.
+    with written(path) as draft, matplotlib.rc_context({"pdf.fonttype": 42}):
+        figure.savefig(draft, format=form, dpi=300)
+
+
+def tiles(sheet: Sheet) -> Iterator[Figure]:
+    """Each panel as a figure that a phone can show, and then the legend."""
+    width, height = _TILE
+    for title, points in sheet.panels:
+        figure = Figure()
+        ax = figure.add_subplot()
+        draw(ax, sheet, title, points, int((width - 0.8) / _LETTER))
+        # Fixed margins: a layout engine would draw everything twice.
+        top = 0.3 + ax.get_title().count("\n") * _LINE
+        figure.set_size_inches(width, height + top)
+        figure.subplots_adjust(0.8 / width, 0.48 / (height + top), 0.96, height / (height + top))
+        yield figure
+    figure = Figure(layout="constrained")
+    figure.set_size_inches(width, _key(figure, sheet, width) + 0.05)
+    yield figure
+
+
+def _legend(make: Callable[..., Legend], sheet: Sheet, letters: int, **options: Any) -> Legend:
+    samples, texts = zip(*legend(sheet), strict=True)
+    # The texts come afterwards, since a legend hides those that start with an underscore.
+    made = make(samples, ["-"] * len(texts), frameon=False, fontsize="small", **options)
+    for text, content in zip(made.get_texts(), texts, strict=True):
+        text.set(text=wrapped(content, letters), **PLAIN)
+    return made
+
+
+def _grid(sheet: Sheet) -> tuple[int, float, float]:
+    """The number of columns, the figure's width and a panel's height."""
+    count = len(sheet.titles)
+    columns = sheet.row if 1 < sheet.row <= 4 and count > 4 else 2 if count == 4 else min(count, 3)
+    if len(sheet.entries) <= _CROWD:
+        return columns, *_SIZES[columns]
+    if sheet.chart.proportion and count <= 3:  # Its curves stand side by side, and need width.
+        return 1, *_SIZES[3]
+    width, height = _SIZES[columns]
+    return columns, max(width, _SIZES[3][0]), 1.5 * height
+
+
+def _key(figure: Figure, sheet: Sheet, width: float) -> float:
+    """Puts the legend at the foot of a figure of this width, and returns its height in inches."""
+    letters = int((width - 0.8) / _LETTER)
+    texts = [wrapped(text, letters) for _, text in legend(sheet)]
+    longest = max(len(line) for text in texts for line in text.split("\n"))
+    rows = math.ceil(len(texts) / max(int(width / (longest * _LETTER + 0.5)), 1))
+    columns = math.ceil(len(texts) / rows)
+    made = _legend(figure.legend, sheet, letters, loc="outside lower center", ncols=columns)
+    return float(made.get_window_extent().height / figure.dpi / _scale() + 0.1)
+
+
+def _scale() -> float:
+    return float(matplotlib.rcParams["font.size"] / 10)

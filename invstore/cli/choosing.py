@@ -1,0 +1,30 @@
+"""The arguments by which a command chooses the cells and the variable to analyse."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from invstore.cli.common import store_of
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+Conditions = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[CONDITION]...", help="Use only these cells: beta=1,2 'n>=1e6'."),
+]
+Metric = Annotated[
+    str | None, typer.Option(metavar="VARIABLE", help="The one to analyse; by default radius.")
+]
+Predicted = Annotated[
+    float | None, typer.Option(help="A conjectured exponent, in place of the theory's.")
+]
+Revision = Annotated[int | None, typer.Option(help="An earlier revision.")]
+
+
+def cells_of(
+    context: typer.Context, name: str, revision: int | None, conditions: list[str] | None
+) -> "xr.Dataset":
+    from invstore.analysis.selection import select
+
+    return select(store_of(context).open(name, revision), conditions or [])

@@ -1,0 +1,98 @@
+"""The commands that write a figure, a report or a copy of the results."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from invstore.cli.choosing import Conditions, Metric, Predicted, Revision, cells_of
+from invstore.cli.common import Name, say, store_of
+from invstore.errors import InputError
+
+commands = typer.Typer()
+
+
+class Kind(StrEnum):
+    RATES = "rates"
+    SLOPES = "slopes"
+    ADAPTATION = "adaptation"
+    COVERAGE = "coverage"
+
+
+class Export(StrEnum):
+    CSV = "csv"
+    PARQUET = "parquet"
+    NETCDF = "netcdf"
+    ZARR = "zarr"
+    TOML = "toml"
+
+
+def _output(text: str) -> object:
+    return typer.Option("--output", "-o", metavar="FILE", help=text)
+
+
+@commands.command()
+def plot(
+    context: typer.Context,
+    name: Name,
+    conditions: Conditions = None,
+    kind: Annotated[Kind, typer.Option(case_sensitive=False, help="Which plot.")] = Kind.RATES,
+    metric: Metric = None,
+    predicted: Predicted = None,
+    hue: Annotated[str, typer.Option(metavar="KEY", help="What the curves differ in.")] = "prior",
+    revision: Revision = None,
+    output: Annotated[Path | None, _output(".png, .svg or .pdf; by default NAME-KIND.png.")] = None,
+) -> None:
+    """Draw rates, slopes, adaptation or coverage."""
+    from invstore.analysis.plots import charts, figures
+
+    chart = charts.KINDS[kind](cells_of(context, name, revision, conditions), metric, predicted)
+    output = output or Path(f"{name}-{kind}.png")
+    figures.save(chart, hue, output)
+    say(f"Wrote {output}")
+
+
+@commands.command()
+def report(
+    context: typer.Context,
+    name: Name,
+    metric: Metric = None,
+    output: Annotated[Path | None, _output("By default NAME.html.")] = None,
+) -> None:
+    """Write one HTML page with verdicts, plots and provenance."""
+    output = output or Path(f"{name}.html")
+    store_of(context).report(name, output, metric)
+    say(f"Wrote {output}")
+
+
+@commands.command()
+def export(
+    context: typer.Context,
+    name: Name,
+    conditions: Conditions = None,
+    summary: Annotated[
+        bool, typer.Option("--summary", help="Means over seeds, in place of the cells.")
+    ] = False,
+    revision: Revision = None,
+    form: Annotated[
+        Export | None,
+        typer.Option("--format", case_sensitive=False, help="By default as the suffix says."),
+    ] = None,
+    output: Annotated[Path | None, _output("Without it, CSV or TOML go to stdout.")] = None,
+) -> None:
+    """Write the cells for R or Julia, or the declaration as TOML."""
+    from invstore.analysis import export as formats
+
+    cells = cells_of(context, name, revision, conditions)
+    cells = cells.invstore.summary() if summary else cells
+    if output:
+        formats.export(cells, output, form)
+        say(f"Wrote {output}")
+    elif form is Export.TOML:
+        print(formats.declaration(cells), end="")
+    elif form in (None, Export.CSV):
+        formats.write_csv(cells, sys.stdout)
+    else:
+        raise InputError(f"{form} is not text, so it needs --output.")

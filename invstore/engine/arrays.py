@@ -18,3 +18,14 @@ RankFunction = Callable[[Ranks], Floats]
 def totals(groups: Ints, values: Floats) -> Floats:
     """The sum of the values in each of the groups 0, 1, …"""
     return np.asarray(np.bincount(groups, values), float)
+
+
+def first(count: int) -> Ints:
+    """The ranks 1…count."""
+    return np.arange(1, count + 1)
+
+
+def chunks(rows: int, width: int, entries: int = 2**22) -> list[slice]:
+    """Runs of rows of this width that hold about so many entries."""
+    step = max(1, entries // max(1, width))
+    return [slice(start, min(rows, start + step)) for start in range(0, max(1, rows), step)]

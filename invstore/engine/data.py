@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from invstore.engine.arrays import Floats
 from invstore.engine.bases.basis import System
 from invstore.engine.decoupled.data import Decoupled
@@ -47,3 +49,13 @@ class Data(ABC):
     @abstractmethod
     def likelihood(self, basis: System, terms: int) -> Linear:
         """What the data say about the first coefficients in any basis."""
+
+    def truth_values(self, x: Floats) -> Floats:
+        """f0(x), to a thousandth of the error that the best estimate makes."""
+        terms = round(self.operator.optimal_terms(self.n, self.beta))
+        error = np.sqrt(self.truth.energy(np.ones_like, terms) + terms / self.n)
+        return self.operator.basis.series(x, self.truth, np.ones_like, 1e-3 * error)
+
+    def truth_image(self, x: Floats, tolerance: float = 3e-4) -> Floats:
+        """Af0(x). The tolerance matters only where the series has no closed sum, as for d > 1."""
+        return self.operator.series(self.truth, x, tolerance)

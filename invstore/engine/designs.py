@@ -1,7 +1,9 @@
 """Where a regression function is observed."""
 
 from abc import abstractmethod
+from typing import cast
 
+from invstore.engine.bases.trigonometric import Trigonometric
 from invstore.engine.operators import Operator
 from invstore.engine.part import Part, Role
 from invstore.engine.sequences.aliasing import Aliasing, GridAliasing
@@ -21,7 +23,7 @@ class Grid(Design):
     kind = "grid"
 
     def aliasing(self, operator: Operator, n: int) -> Aliasing:
-        return GridAliasing(operator.image_basis, n)
+        return GridAliasing(cast(Trigonometric, operator.image_basis), n)
 
 
 DESIGNS = Role(Design, [Grid])

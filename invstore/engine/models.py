@@ -1,12 +1,13 @@
 """Observation models. A model never sees the prior, so all priors meet the same data."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from invstore.engine.data import Data
 from invstore.engine.observations import Spectral
+from invstore.engine.operators import DiagonalOperator
 from invstore.engine.part import Part, Role
 from invstore.engine.sequences.aliasing import Aliasing, Unaliased
 
@@ -24,7 +25,7 @@ class Model(Part):
     def simulate(self, setting: "Setting", n: int, rng: np.random.Generator) -> Data:
         """The data, as a function of the noise. Whatever else is random comes from `rng`."""
         return Spectral(
-            operator=setting.operator,
+            operator=cast(DiagonalOperator, setting.operator),
             truth=setting.truth.coefficients(setting.beta, setting.operator.dimension),
             beta=setting.beta,
             n=n,

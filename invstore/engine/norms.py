@@ -4,11 +4,12 @@ from abc import abstractmethod
 
 import numpy as np
 
-from invstore.engine.arrays import RankFunction
+from invstore.engine.arrays import RankFunction, first
 from invstore.engine.bases.basis import System
 from invstore.engine.data import Data
 from invstore.engine.gauges import Gauge
 from invstore.engine.part import Part, Role
+from invstore.engine.sequences.coefficients import Wave
 
 
 class Norm(Part):
@@ -32,7 +33,13 @@ class L2(Norm):
         return np.ones_like
 
     def gauge(self, data: Data, basis: System, terms: int) -> Gauge:
-        raise NotImplementedError
+        k = first(terms)
+        return Gauge(
+            rows=np.eye(terms),
+            truth=data.truth(k),
+            rest=data.truth.energy(np.ones_like, terms),
+            tail=lambda v: Wave(lambda k: np.sqrt(v(k))).energy(np.ones_like, terms),
+        )
 
 
 NORMS = Role(Norm, [L2])

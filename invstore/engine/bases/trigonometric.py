@@ -5,20 +5,59 @@ of them. The pattern repeats every 2n ranks, up to the factor `sign`.
 """
 
 from abc import abstractmethod
-from typing import ClassVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from invstore.engine.arrays import Floats, Ints, Ranks
+from invstore.engine.arrays import Complexes, Floats, Ints, RankFunction, Ranks, chunks, first
 from invstore.engine.bases.basis import System
+
+if TYPE_CHECKING:
+    from invstore.engine.sequences.coefficients import Coefficients
 
 ROOT_2 = np.sqrt(2)
 
 
-class GridBasis(System):
-    """A basis that stays orthogonal on a regular grid."""
+@dataclass(frozen=True)
+class Trigonometric(System):
+    """e_k = √2 cos(π(k + shift)x − π·lag), or 1 where k + shift = 0."""
 
+    # Each for the even and for the odd ranks.
+    shifts: ClassVar[tuple[float, float]]
+    lags: ClassVar[tuple[float, float]] = (0, 0)
     sign: ClassVar[int] = -1
+
+    def frequency(self, k: Ranks) -> Floats:
+        return np.asarray(k + np.where(k % 2, self.shifts[1], self.shifts[0]), float)
+
+    def amplitude(self, k: Ranks) -> Complexes:
+        """The a_k with e_k(x) = Re a_k exp(iπ·frequency·x)."""
+        even, odd = (ROOT_2 * (-1j if lag else 1 + 0j) for lag in self.lags)
+        return np.where(self.frequency(k) == 0, 1, np.where(k % 2, odd, even))
+
+    def values(self, x: Floats, k: Ranks) -> Floats:
+        frequency = self.frequency(k)
+        lag = np.where(k % 2, self.lags[1], self.lags[0])
+        values = np.empty((x.size, k.size))
+        for part in chunks(x.size, k.size, 2**15):
+            # The cosine from the tangent of half the angle, which is many times faster.
+            t = np.multiply.outer(x[part], np.pi / 2 * frequency, out=values[part])
+            t -= np.pi / 2 * lag
+            np.square(np.tan(t, out=t), out=t)
+            t += 1
+            np.divide(2 * ROOT_2, t, out=t)
+            t -= ROOT_2
+        values[:, frequency == 0] = 1
+        return values
+
+    def series(self, x: Floats, f: "Coefficients", h: RankFunction, tolerance: float) -> Floats:
+        one = first(1)
+        total = self.values(x, one) @ (h(1.0 * one) * f(one))
+        for parity, amplitude in enumerate(self.amplitude(np.array([2, 3]))):
+            turn = amplitude * np.exp(1j * np.pi * self.shifts[parity] * x)
+            total += (turn * f.transform(h, parity, x)).real
+        return total
 
     def grid(self, n: int) -> Floats:
         return (np.arange(n) + 0.5) / n
@@ -42,11 +81,10 @@ class GridBasis(System):
         return float(self.weight(np.array([1]), n)[0])
 
 
-class Cosine(GridBasis):
+class Cosine(Trigonometric):
     """1, then √2 cos((k−1)πx)."""
 
-    def values(self, x: Floats, k: Ranks) -> Floats:
-        return np.where(k == 1, 1, ROOT_2 * np.cos(np.pi * np.outer(x, k - 1)))
+    shifts = (-1, -1)
 
     def mirror(self, k: Ints, n: int) -> Ints:
         return np.where((k == 1) | (k == n + 1), n + 2 - k, 2 * n + 2 - k)
@@ -58,11 +96,11 @@ class Cosine(GridBasis):
         return 1.0
 
 
-class Sine(GridBasis):
+class Sine(Trigonometric):
     """√2 sin(kπx)."""
 
-    def values(self, x: Floats, k: Ranks) -> Floats:
-        return np.asarray(ROOT_2 * np.sin(np.pi * np.outer(x, k)))
+    shifts = (0, 0)
+    lags = (0.5, 0.5)
 
     def mirror(self, k: Ints, n: int) -> Ints:
         return np.where(k % n == 0, 3 * n - k, 2 * n - k)
@@ -71,18 +109,23 @@ class Sine(GridBasis):
         return np.where(k == n, ROOT_2, np.where(k == 2 * n, 0, 1))
 
 
-class QuarterCosine(System):
+class QuarterCosine(Trigonometric):
     """√2 cos((k−½)πx)."""
 
-    def values(self, x: Floats, k: Ranks) -> Floats:
-        return np.asarray(ROOT_2 * np.cos(np.pi * np.outer(x, k - 0.5)))
+    shifts = (-0.5, -0.5)
+
+    def mirror(self, k: Ints, n: int) -> Ints:
+        return 2 * n + 1 - k
+
+    def weight(self, k: Ints, n: int) -> Floats:
+        return np.where(k <= n, 1.0, -1.0)
 
 
-class QuarterSine(GridBasis):
+class QuarterSine(Trigonometric):
     """√2 sin((k−½)πx)."""
 
-    def values(self, x: Floats, k: Ranks) -> Floats:
-        return np.asarray(ROOT_2 * np.sin(np.pi * np.outer(x, k - 0.5)))
+    shifts = (-0.5, -0.5)
+    lags = (0.5, 0.5)
 
     def mirror(self, k: Ints, n: int) -> Ints:
         return 2 * n + 1 - k
@@ -91,14 +134,12 @@ class QuarterSine(GridBasis):
         return np.ones(k.shape)
 
 
-class Fourier(GridBasis):
+class Fourier(Trigonometric):
     """1, √2 cos 2πx, √2 sin 2πx, √2 cos 4πx, … on the torus."""
 
+    shifts = (0, -1)
+    lags = (0, 0.5)
     sign = 1
-
-    def values(self, x: Floats, k: Ranks) -> Floats:
-        phase = 2 * np.pi * np.outer(x, k // 2)
-        return np.where(k == 1, 1, ROOT_2 * np.where(k % 2, np.sin(phase), np.cos(phase)))
 
     def grid(self, n: int) -> Floats:
         return np.arange(1, n + 1) / n

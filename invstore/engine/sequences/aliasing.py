@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from invstore.engine.arrays import Floats, Ints, Ranks
-from invstore.engine.bases.trigonometric import GridBasis
+from invstore.engine.bases.trigonometric import Trigonometric
 from invstore.engine.sequences.sums import END
 
 
@@ -64,7 +64,7 @@ class Unaliased(Aliasing):
 class GridAliasing(Aliasing):
     """A basis seen on its regular grid of `classes` points."""
 
-    basis: GridBasis
+    basis: Trigonometric
     classes: int
     open_ended = False
 

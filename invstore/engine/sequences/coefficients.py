@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from invstore.engine.arrays import Floats, Ints, RankFunction, Ranks, totals
-from invstore.engine.sequences.aliasing import Aliasing
+from invstore.engine.arrays import Complexes, Floats, Ints, RankFunction, Ranks, chunks, totals
+from invstore.engine.sequences.aliasing import Aliasing, Unaliased
+from invstore.engine.sequences.fourier import fourier_sum
 from invstore.engine.sequences.sums import END, Rule, geometric_remainder, progression_sum, rule
 
 
@@ -30,6 +31,15 @@ class Coefficients(ABC):
     @abstractmethod
     def remainder(self, h: RankFunction) -> float:
         """Σ h(k) f_k² over k ≥ END, where the rules stop."""
+
+    @abstractmethod
+    def transform(self, h: RankFunction, parity: int, x: Floats) -> Complexes:
+        """Σ h(k) f_k exp(iπkx) over the k > 1 of this parity, for smooth h."""
+
+    def energy(self, h: RankFunction, after: int = 0) -> float:
+        """Σ (h(k) f_k)² over k > after."""
+        total = self.rule(after + 1, Unaliased()).total(lambda k: (h(k) * self(k)) ** 2)
+        return total + self.remainder(lambda k: h(k) ** 2)
 
 
 @dataclass(frozen=True)
@@ -58,6 +68,18 @@ class Wave(Coefficients):
         octaves = (rule(start, 2 * start, self.frequency) for start in (END // 4, END // 2))
         sums = [octave.total(lambda k: h(k) * self(k) ** 2) for octave in octaves]
         return float(geometric_remainder(*sums))
+
+    def transform(self, h: RankFunction, parity: int, x: Floats) -> Complexes:
+        def g(m: Ranks) -> Floats:
+            return h(2 * m + parity) * self.envelope(2 * m + parity)
+
+        def shifted(turns: Floats) -> Complexes:
+            return np.asarray(np.exp(1j * np.pi * parity * turns) * fourier_sum(g, turns))
+
+        if not self.frequency:
+            return shifted(x) * complex(self.phase.real)
+        shift = self.frequency / np.pi
+        return (self.phase * shifted(x + shift) + self.phase.conjugate() * shifted(x - shift)) / 2
 
     def _carrier(self, k: Ranks) -> Ranks:
         return np.asarray(self.phase * (np.exp(1j * self.frequency * k) if self.frequency else 1))
@@ -89,6 +111,17 @@ class Spikes(Coefficients):
     def remainder(self, h: RankFunction) -> float:
         k = self.ranks.astype(float)
         return float(np.sum(h(k) * self.values**2, where=k >= END))
+
+    def transform(self, h: RankFunction, parity: int, x: Floats) -> Complexes:
+        chosen = (self.ranks % 2 == parity) & (self.ranks > 1)
+        even = (self.ranks[chosen] - parity).astype(float)
+        terms = h(even + parity) * self.values[chosen]
+        turns = (np.outer(x[part], even) % 2 for part in chunks(x.size, even.size))
+        sums = np.concatenate([np.exp(1j * np.pi * t) @ terms for t in turns])
+        return np.asarray(np.exp(1j * np.pi * parity * x) * sums)
+
+
+ZERO = Spikes(np.array([1]), np.array([0.0]))
 
 
 def _look_up(keys: Ranks, values: Floats, wanted: Ranks) -> Floats:

@@ -1,54 +1,19 @@
-"""Forward operators A, given by their singular systems: Aφ_k = κ_k ψ_k."""
+"""Operators that a trigonometric basis diagonalises."""
 
 import math
-from abc import abstractmethod
 from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from invstore.engine.arrays import Floats, Ranks
-from invstore.engine.bases.basis import System
-from invstore.engine.bases.trigonometric import (
-    Cosine,
-    Fourier,
-    GridBasis,
-    QuarterCosine,
-    QuarterSine,
-    Sine,
-)
-from invstore.engine.part import Part, Role
+from invstore.engine.bases.trigonometric import Cosine, Fourier, QuarterCosine, QuarterSine, Sine
+from invstore.engine.operators.operator import DiagonalOperator
 
 Dimension = Annotated[int, Field(ge=1, le=1, description="The dimension of the domain.")]
 
 
-class Operator(Part):
-    """`basis` holds the φ_k, `image_basis` the ψ_k."""
-
-    basis: ClassVar[System]
-    image_basis: ClassVar[GridBasis]
-
-    @property
-    @abstractmethod
-    def smoothing(self) -> float:
-        """The order γ with κ_k ≍ k^(−γ); infinite if the problem is severely ill-posed."""
-
-    @property
-    def dimension(self) -> int:
-        """The dimension d of the domain."""
-        return 1
-
-    @abstractmethod
-    def singular_values(self, k: Ranks) -> Floats:
-        """κ_k: not increasing, and smooth in k over the even and over the odd ranks."""
-
-    def optimal_terms(self, n: int, beta: float) -> float:
-        """The order of the number of terms at which bias and variance balance."""
-        d = self.dimension
-        return float(n ** (d / (2 * beta + 2 * self.smoothing + d)))
-
-
-class Identity(Operator):
+class Identity(DiagonalOperator):
     """Af = f: the direct problem."""
 
     kind = "identity"
@@ -61,7 +26,7 @@ class Identity(Operator):
         return np.ones(k.shape)
 
 
-class Volterra(Operator):
+class Volterra(DiagonalOperator):
     """Integration, Af(x) = ∫₀ˣ f(t) dt: recover a rate from its running total."""
 
     kind = "volterra"
@@ -73,7 +38,7 @@ class Volterra(Operator):
         return 1 / (np.pi * (k - 0.5))
 
 
-class Poisson(Operator):
+class Poisson(DiagonalOperator):
     """Af = u with −u″ = f and u(0) = u(1) = 0: recover a source from its potential."""
 
     kind = "poisson"
@@ -84,7 +49,7 @@ class Poisson(Operator):
         return 1 / (np.pi * k) ** 2
 
 
-class Heat(Operator):
+class Heat(DiagonalOperator):
     """Af = u(·, time) with ∂u/∂t = u″, u(·, 0) = f and cold ends: recover an initial state."""
 
     kind = "heat"
@@ -103,7 +68,7 @@ class Heat(Operator):
         return math.floor(np.interp(math.log(n), excess, k))
 
 
-class Convolution(Operator):
+class Convolution(DiagonalOperator):
     """A = (1 − d²/dx²)^(−γ/2) on the torus: undo a blur."""
 
     kind = "convolution"
@@ -119,6 +84,3 @@ class Convolution(Operator):
     def singular_values(self, k: Ranks) -> Floats:
         frequency = np.floor(k / 2)
         return np.asarray((1 + (2 * np.pi * frequency) ** 2) ** (-self.gamma / 2))
-
-
-OPERATORS = Role(Operator, [Identity, Volterra, Poisson, Heat, Convolution])

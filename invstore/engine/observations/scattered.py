@@ -1,0 +1,93 @@
+"""Data at arbitrary points."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from invstore.engine.arrays import Floats
+from invstore.engine.bases.basis import System
+from invstore.engine.data import Data, Linear
+from invstore.engine.memory import remembered
+from invstore.engine.noise import Noise
+from invstore.engine.observations.reduction import Reduction, Tall, reduce
+from invstore.engine.operators import Operator
+from invstore.engine.sequences.coefficients import ZERO
+
+
+class Points:
+    """Points with weights that sum to 1. Equal points share the work done on them."""
+
+    def __init__(self, x: Floats, weights: Floats | None = None) -> None:
+        self.x = np.ascontiguousarray(x, float)
+        self.roots = np.full(len(x), len(x) ** -0.5) if weights is None else np.sqrt(weights)
+        self._digest = hashlib.sha1(self.x.tobytes() + self.roots.tobytes()).digest()
+
+    def __hash__(self) -> int:
+        return hash(self._digest)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Points) and self._digest == other._digest
+
+
+@remembered
+def reduction(operator: Operator, basis: System, points: Points, terms: int) -> Reduction:
+    """The images of the first terms at the points, times the roots of their weights."""
+
+    def rows(part: slice) -> Floats:
+        return operator.image(basis, points.x[part], terms) * points.roots[part, None]
+
+    return reduce(Tall(rows, len(points.x), terms))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scattered(Data):
+    """Y_i = Af0(x_i) + σ Z_i/√(n·weight_i), or a user's own Y_i."""
+
+    points: Points
+    sigma: float
+    y: Floats | None = None  # If given, it is the signal and no noise is added.
+
+    @classmethod
+    def observed(cls, operator: Operator, x: Floats, y: Floats, sd: float | Floats) -> "Scattered":
+        """Real data, with one sd for all points or one for each.
+
+        They have no truth: `truth` is zero and `beta` is NaN. `Linear.signal` is made from y,
+        `Linear.rest` is the weighted mean square of the least-squares residuals, and `sigma` is
+        the sd of a point with the mean precision.
+        """
+        precisions = np.broadcast_to(np.asarray(sd, float) ** -2, y.shape)
+        return cls(
+            operator=operator,
+            truth=ZERO,
+            beta=math.nan,
+            n=y.size,
+            points=Points(x, precisions / precisions.sum()),
+            sigma=float(precisions.mean() ** -0.5),
+            y=y,
+        )
+
+    @cached_property
+    def signal(self) -> Floats:
+        """Y less the noise that is still to be added."""
+        return self.truth_image(self.points.x, 3e-4 * self.sigma) if self.y is None else self.y
+
+    def likelihood(self, basis: System, terms: int) -> Linear:
+        reduced = reduction(self.operator, basis, self.points, terms)
+        signal, rest = reduced.split(self.points.roots * self.signal)
+
+        def project(noise: Noise) -> Floats:
+            if self.y is not None:
+                return np.zeros((noise.seeds.size, signal.size))
+            return reduced.coordinates(noise.values[:, : self.n].T).T
+
+        return Linear(
+            matrix=reduced.matrix,
+            signal=signal,
+            rest=rest,
+            noise_sd=self.sigma / math.sqrt(self.n),
+            width=self.n if self.y is None else 0,
+            project=project,
+        )

@@ -91,7 +91,7 @@ def _verdicts(cells: xr.Dataset, metric: str) -> dict[str, Any]:
     table = frames.verdicts(fitted)
     # On a phone the verdict must be in view before the table is scrolled.
     keys = list(fitted["verdict"].dims)
-    table = table[list(dict.fromkeys([*keys, "verdict", "exponent", "predicted", *table]))]
+    table = table[list(dict.fromkeys([*keys, "verdict", *table]))]
     tally = table["verdict"].value_counts().to_dict()
     return about | {"table": _table(table), "tally": tally, "sources": frames.sources(fitted)}
 

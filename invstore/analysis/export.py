@@ -11,6 +11,7 @@ from typing import NamedTuple, TextIO
 import pandas as pd
 import tomli_w
 import xarray as xr
+from dask.delayed import Delayed
 
 from invstore.analysis.frames import rows
 from invstore.analysis.writing import written
@@ -79,19 +80,27 @@ def _parquet(cells: xr.Dataset, path: Path) -> None:
 
 
 def _netcdf(cells: xr.Dataset, path: Path) -> None:
-    # Threads, even beside a cluster: its workers may not see this file.
-    cells.drop_encoding().to_netcdf(path, engine="h5netcdf", compute=False).compute(
-        scheduler="threads"
-    )
+    _here(_regular(cells).to_netcdf(path, engine="h5netcdf", compute=False))
 
 
 def _zarr(cells: xr.Dataset, path: Path) -> None:
     """Format 2, which more readers know than the published cube's 3."""
+    _here(_regular(cells).to_zarr(path, zarr_format=2, consolidated=True, compute=False))
+
+
+def _regular(cells: xr.Dataset) -> xr.Dataset:
+    """With even chunks, which a selection may have lost, and its text in memory."""
     even = {name: max(sizes) for name, sizes in cells.unify_chunks().chunksizes.items()}
-    cells = cells.drop_encoding().chunk(even).assign_coords(cells.drop_encoding().coords)
-    cells.to_zarr(path, zarr_format=2, consolidated=True, compute=False).compute(
-        scheduler="threads"
-    )
+    regular = cells.chunk(even).drop_encoding()
+    for variable in regular.variables.values():
+        if variable.dtype == object:
+            variable.load()
+    return regular
+
+
+def _here(writing: Delayed) -> None:
+    """In this process even beside a cluster, whose workers may not see the file."""
+    writing.compute(scheduler="threads")
 
 
 def _toml(cells: xr.Dataset, path: Path) -> None:

@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from importlib import resources
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
@@ -55,6 +56,8 @@ def report(
     unmet: Sequence[str],
 ) -> None:
     """Verdicts on the metric, by default on the radius and the error, and plots of the first."""
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path} must end in .html.")
     known = metrics(cells)
     if metric or known:
         first = chosen(cells, metric)

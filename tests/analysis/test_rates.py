@@ -189,3 +189,26 @@ def test_a_ragged_query_has_the_rates_of_its_cube():
 def test_what_has_no_rate_is_refused_with_the_cause(attempt, message):
     with pytest.raises(InputError, match=message):
         attempt(cube())
+
+
+def test_the_interval_of_a_local_exponent_covers_as_often_as_it_says():
+    found = repeats(20).invstore.rates()
+    assert 0.94 < ((found.local_low < 0.2) & (found.local_high > 0.2)).mean() < 0.97
+
+
+def test_a_prior_without_the_variable_has_no_theory_for_it():
+    cells = cube()
+    cells["error"], cells["radius"] = cells.radius, cells.radius.where(cells.prior == "a")
+    found = cells.chunk().invstore.rates().sel(beta=1)
+    assert found.verdict.values.tolist() == ["agrees", "no_theory"]
+    assert found.source.sel(prior="b") == "this prior has no radius"
+    assert (cells.drop_vars("radius").invstore.rates().verdict == "agrees").all()
+
+
+def test_a_chain_that_did_not_mix_gives_no_verdict():
+    cells = cube([0.2] * 3)
+    ess = xr.DataArray([np.nan, 400, 400], dims="prior") * xr.ones_like(cells.radius)
+    cells["ess"] = ess.where((cells.prior != "c") | (cells.seed > 0) | (cells.n > 10**4), 2)
+    found = cells.chunk().invstore.rates().sel(beta=1)
+    assert found.verdict.values.tolist() == ["agrees", "agrees", "unsettled"]
+    np.testing.assert_array_equal(found.ess, [np.nan, 400, 2])

@@ -161,4 +161,5 @@ def _tabulated(y: xr.DataArray, **columns: xr.DataArray) -> tuple[pd.DataFrame, 
     }
     absent = {"predicted": np.nan, "logarithmic": False, "stuck": False}
     points = pd.DataFrame(absent | flat | {"y": y.values.ravel()}, np.arange(y.size) // y.shape[-1])
-    return keys(y.isel({y.dims[-1]: 0}, drop=True)), points[points["x"].notna()]
+    first = y.drop_vars(["n", "n_mid"], errors="ignore").isel({y.dims[-1]: 0})
+    return keys(first), points[points["x"].notna()]

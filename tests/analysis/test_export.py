@@ -1,0 +1,102 @@
+import importlib.util
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+from invstore import InputError, Store
+from tests.analysis.cubes import HOSTILE, STUDY, as_query, cube, store
+
+TABLES = {"csv": lambda path: pd.read_csv(path, engine="pyarrow"), "parquet": pd.read_parquet}
+
+
+@pytest.mark.parametrize("form", TABLES)
+def test_a_table_has_each_cell_once_with_its_labels_and_every_digit(form, tmp_path):
+    cells = store().open("half").chunk(prior=2, seed=17)
+    cells.invstore.export(tmp_path / f"cells.{form}")
+    table = TABLES[form](tmp_path / f"cells.{form}").set_index(list(cells.error.dims))
+    expected = cells.to_dataframe(cells.error.dims)
+    assert len(table) == len(expected)
+    table = table.loc[expected.index]
+    for name in ("error", "covered", "prior_smoothness", "operator", "sigma"):
+        np.testing.assert_array_equal(table[name], expected[name])
+    assert list(table.status) == [["pending", "done"][flag] for flag in expected.status]
+
+
+@pytest.mark.parametrize("form", TABLES)
+def test_labels_stay_text_and_none_is_a_formula_in_csv(form, tmp_path):
+    store().open("labels").invstore.summary().invstore.export(tmp_path / f"means.{form}")
+    expected = [f"'{label}" if (form, label[0]) == ("csv", "=") else label for label in HOSTILE]
+    assert list(TABLES[form](tmp_path / f"means.{form}").prior.unique()) == expected
+
+
+@pytest.mark.parametrize("form", TABLES)
+def test_a_query_has_no_row_for_a_seed_that_was_not_declared(form, tmp_path):
+    query = as_query(cube(seeds=20))
+    query["status"] = query.status.where((query.seed < 3) | (query.prior == "a"), 4)
+    query.invstore.export(tmp_path / f"query.{form}")
+    counts = TABLES[form](tmp_path / f"query.{form}").prior.value_counts()
+    assert counts.to_dict() == {"a": 18 * 20, "b": 18 * 3}
+
+
+@pytest.mark.parametrize(("suffix", "engine"), [("nc", "h5netcdf"), ("zarr", "zarr")])
+def test_an_array_format_gives_back_a_selection_and_its_rates(suffix, engine, tmp_path):
+    cells = store().open("labels").chunk(prior=2).isel(prior=[0, 2, 3, 5])
+    for name, dataset in {"cells": cells, "rates": cells.invstore.rates()}.items():
+        dataset.invstore.export(tmp_path / f"{name}.{suffix}")
+        with xr.open_dataset(tmp_path / f"{name}.{suffix}", engine=engine) as back:
+            xr.testing.assert_equal(back, dataset)
+            assert back.attrs == dataset.attrs
+
+
+def test_the_exported_declaration_is_the_same_experiment(tmp_path):
+    own = Store(tmp_path)
+    priors = [
+        {"kind": "gaussian", "smoothness": [1e-3, "beta"]},
+        {"kind": "gaussian", "label": "τ"},
+    ]
+    priors[1]["smoothness"] = 3
+    first = own.declare(STUDY | {"description": 'a "b"\n[\n    1,\n]\\', "prior": priors})
+    own.open("study").invstore.export(tmp_path / "other.toml")
+    assert own.declare(tmp_path / "other.toml") == first
+    assert "beta = [0.5, 1, 2]\n" in (tmp_path / "other.toml").read_text(encoding="utf-8")
+
+
+def test_an_export_that_fails_leaves_the_old_file_and_no_draft(tmp_path):
+    (tmp_path / "old.toml").write_text("kept")
+    with pytest.raises(InputError, match="no declaration"):
+        cube().invstore.export(tmp_path / "old.toml")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["kept"]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("cells.xlsx", r"must end in \.csv or"),
+        ("folder.zarr", "exists"),
+        ("file/cells.csv", "cannot be written"),
+        ("cells.parquet", "pip install pyarrow"),
+    ],
+)
+def test_what_cannot_be_written_is_refused(name, message, tmp_path, monkeypatch):
+    (tmp_path / "folder.zarr").mkdir()
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    with pytest.raises(InputError, match=message):
+        cube().invstore.export(tmp_path / name)
+
+
+def test_a_published_cube_opens_with_only_xarray_and_zarr():
+    script = """
+import sys
+sys.modules.update(dict.fromkeys(["invstore", "dask", "distributed", "scipy", "pyarrow"]))
+import xarray
+cube = xarray.open_zarr(sys.argv[1])
+print(*cube.prior.values, int(cube.error.sel(prior="<b>", n=100).count()))
+"""
+    path = store().run("labels").path
+    done = subprocess.run([sys.executable, "-Werror", "-c", script, path], capture_output=True)
+    assert (done.stderr.decode(), done.stdout.decode().split()) == ("", [*HOSTILE, "3"])

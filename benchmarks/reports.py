@@ -28,7 +28,10 @@ def measure() -> Iterator[Figure]:
             return command_seconds("--store", folder, *arguments)
 
         for name, study in STUDIES.items():
-            cells = Store(folder).run(COMMON | study | {"name": name}).computed
+            command_seconds(
+                "--store", folder, "run", "study.json", study=COMMON | study | {"name": name}
+            )
+            cells = Store(folder).progress(name)[0]["done"]
             page, what = Path(folder, "page.html"), f"report on a {name} grid of {cells:,} cells"
             yield Figure(what, timed("report", name, "--output", str(page)), "s", at_most=10)
             yield Figure("its size", page.stat().st_size / 1e6, "MB", at_most=2)

@@ -1,5 +1,6 @@
 """The numbers of each plot, before anything is drawn."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -49,8 +50,8 @@ def rates(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = None) 
         x=cube["n"],
         low=mean - margin,
         high=mean + margin,
-        predicted=anchor * np.e ** (theory["predicted"] * (last - x)),
-        reference=np.e ** (-theory["minimax"] * x),
+        predicted=anchor * math.e ** (theory["predicted"] * (last - x)),
+        reference=math.e ** (-theory["minimax"] * x),
         stuck=fitting.least_ess(cube, metric) < LOW_ESS,
     )
     return Chart(

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+import numpy as np
 import pandas as pd
 import tomli_w
 import xarray as xr
@@ -47,14 +48,21 @@ def declaration(cells: xr.Dataset) -> str:
 
 
 def write_csv(cells: xr.Dataset, file: TextIO) -> None:
+    """Most columns repeat a few values, so each is spelled once, which pandas does not do."""
     for number, table in enumerate(rows(cells)):
-        for name in set(table) & set(cells.coords):
-            # Each label is spelled once, and not once a row.
-            codes, labels = pd.factorize(table[name])
-            texts = pd.Series([str(inert(label)) for label in labels] + [""], dtype=object)
-            table[name] = texts.to_numpy()[codes]
-        header = [inert(name) for name in table] if number == 0 else False
-        table.to_csv(file, header=header, index=False, lineterminator="\n")
+        if number == 0:
+            file.write(",".join(map(_field, table.columns)) + "\n")
+        columns = []
+        for _, column in table.items():
+            codes, values = pd.factorize(column)
+            spell = repr if column.dtype.kind in "iuf" else _field
+            columns.append(np.array([*map(spell, values.tolist()), ""], object)[codes])
+        file.writelines(",".join(row) + "\n" for row in zip(*columns, strict=True))
+
+
+def _field(value: object) -> str:
+    text = str(inert(value))
+    return '"' + text.replace('"', '""') + '"' if re.search('[",\r\n]', text) else text
 
 
 def _csv(cells: xr.Dataset, path: Path) -> None:

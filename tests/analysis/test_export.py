@@ -100,3 +100,9 @@ print(*cube.prior.values, int(cube.error.sel(prior="<b>", n=100).count()))
     path = store().run("labels").path
     done = subprocess.run([sys.executable, "-Werror", "-c", script, path], capture_output=True)
     assert (done.stderr.decode(), done.stdout.decode().split()) == ("", [*HOSTILE, "3"])
+
+
+def test_csv_quotes_what_would_break_a_row(tmp_path):
+    labels = ['a, "b"', "c\nd", "τ"]
+    cube([0.2] * 3, labels=labels).invstore.export(tmp_path / "cells.csv")
+    assert list(pd.read_csv(tmp_path / "cells.csv").prior.unique()) == labels

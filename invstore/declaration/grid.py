@@ -74,6 +74,8 @@ def _part_coordinates(
         tables = (v.resolved(beta) for v in variants for beta in (betas if tied else [1]))
         given = [flattened(table).get(name) for table in tables]
         if not any(isinstance(value, list) for value in given):
-            values = [float(value) if isinstance(value, int) else value for value in given]
+            # A coordinate has one type, so numbers become text beside a word such as "optimal".
+            as_type = str if any(isinstance(value, str) for value in given) else float
+            values = [None if value is None else as_type(value) for value in given]
             coordinates[f"{role}_{name}"] = Coordinate((*along, "beta") if tied else along, values)
     return coordinates

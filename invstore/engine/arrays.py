@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Complexes = NDArray[np.complexfloating[Any, Any]]
 Ints = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool]
 
 # Positions k = 1, 2, … in a basis. Whole numbers, held as floats where a formula takes them.
 Ranks = NDArray[Any]
@@ -29,3 +30,10 @@ def chunks(rows: int, width: int, entries: int = 2**22) -> list[slice]:
     """Runs of rows of this width that hold about so many entries."""
     step = max(1, entries // max(1, width))
     return [slice(start, min(rows, start + step)) for start in range(0, max(1, rows), step)]
+
+
+def from_the_tail(values: Floats) -> Floats:
+    """The sums of all rows, of all but the first, and so on down to none."""
+    sums = np.zeros((len(values) + 1, *values.shape[1:]))
+    np.cumsum(values[::-1], axis=0, out=sums[-2::-1])
+    return sums

@@ -9,12 +9,18 @@ import numpy as np
 from invstore.engine.arrays import Floats, RankFunction, Ranks
 from invstore.engine.bases.basis import System
 from invstore.engine.laws import Law, Normal
+from invstore.engine.operators import Operator
+from invstore.engine.sequences.sums import tail_sum
 
 
 @dataclass(frozen=True, kw_only=True)
 class Hierarchy:
     basis: System
+    operator: Operator
     law: Law = field(default_factory=Normal)  # Of the ξ_k.
+
+    def _fixed(self, scales: RankFunction) -> "Fixed":
+        return Fixed(basis=self.basis, operator=self.operator, law=self.law, scales=scales)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +31,10 @@ class Fixed(Hierarchy):
 
     def variances(self, k: Ranks) -> Floats:
         return self.scales(k) ** 2
+
+    def tail(self, terms: int) -> float:
+        """The sum of the squared scales past this many terms."""
+        return tail_sum(self.variances, terms + 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,10 +50,19 @@ class Continuous(Hierarchy):
     log_density: Callable[[Floats], Floats]  # Of θ, normalised.
     scales: Callable[[float, Ranks], Floats]
     span: tuple[float, float]  # Outside it, θ has no mass or changes nothing more.
+    step: float  # The widest spacing that resolves how the prior changes with θ.
     empirical: bool  # Whether to maximise the evidence, and not to integrate.
 
     def given(self, theta: float) -> Fixed:
-        return Fixed(basis=self.basis, law=self.law, scales=lambda k: self.scales(theta, k))
+        return self._fixed(lambda k: self.scales(theta, k))
+
+    def log_weights(self, thetas: Floats) -> Floats:
+        """The prior mass of each point of an even lattice."""
+        return np.asarray(self.log_density(thetas) + np.log(thetas[1] - thetas[0]))
+
+    def log_sizes(self, thetas: Floats) -> Floats:
+        """Roughly, the log of the total prior variance given each θ."""
+        return np.log([np.sum(self.scales(theta, np.arange(1.0, 65)) ** 2) for theta in thetas])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,15 +70,26 @@ class Truncated(Hierarchy):
     """The first M terms, with p(M) ∝ exp(−penalty·M) on M ≥ 1, or with M = `terms`."""
 
     variable: ClassVar[str] = "posterior_terms"
+    empirical: ClassVar[bool] = False
 
     scales: RankFunction
     penalty: float
     terms: int | None
 
-    def log_prior(self, terms: Ranks) -> Floats:
+    def log_weights(self, terms: Ranks) -> Floats:
         if self.terms:
             return np.where(terms == self.terms, 0, -np.inf)
         return np.asarray(np.log(-np.expm1(-self.penalty)) - self.penalty * (terms - 1))
 
     def given(self, terms: float) -> Fixed:
-        return Fixed(basis=self.basis, law=self.law, scales=lambda k: self.scales(k) * (k <= terms))
+        return self._fixed(lambda k: self.scales(np.minimum(k, terms)) * (k <= terms))
+
+    def value(self, terms: Floats) -> Floats:
+        return terms
+
+    def log_sizes(self, terms: Floats) -> Floats:
+        return np.log(np.cumsum(self.scales(np.arange(1, terms[-1] + 1)) ** 2))[-terms.size :]
+
+
+def hyperparameter(prior: Continuous | Truncated) -> str:
+    return prior.variable.removeprefix("posterior_")

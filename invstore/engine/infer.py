@@ -2,13 +2,31 @@
 
 from invstore.engine.data import Data
 from invstore.engine.decoupled.conjugate import Conjugate
-from invstore.engine.hierarchy import Fixed, Hierarchy
+from invstore.engine.decoupled.data import Decoupled
+from invstore.engine.decoupled.evidence import family
+from invstore.engine.dense.terms import dense
+from invstore.engine.hierarchy import Continuous, Fixed, Hierarchy, Truncated
+from invstore.engine.mixtures import mixture
 from invstore.engine.norms import Norm
 from invstore.engine.posterior import Inference
+from invstore.engine.series.inference import SeriesInference, plausible_terms
 
 
 def infer(prior: Hierarchy, data: Data, norm: Norm) -> Inference:
-    decoupled = data.decoupled(prior.basis)
-    if decoupled and isinstance(prior, Fixed):
-        return Conjugate(decoupled, prior.variances)
+    decoupled, weights = data.decoupled(prior.basis), norm.weights(data)
+    if decoupled and weights and (inference := _decoupled(prior, decoupled.weighted(weights))):
+        return inference
+    if prior.law.is_gaussian:
+        return dense(prior, data, norm)
     raise NotImplementedError
+
+
+def _decoupled(prior: Hierarchy, data: Decoupled) -> Inference | None:
+    match prior:
+        case Truncated() if window := plausible_terms(data, prior):
+            return SeriesInference(data, prior, window)
+        case Fixed() if prior.law.is_gaussian:
+            return Conjugate(data, prior)
+        case Continuous() if prior.law.is_gaussian:
+            return mixture(family(data, prior))
+    return None

@@ -1,5 +1,6 @@
 """Standard normal noise, keyed so that any cell can be drawn again on its own."""
 
+import copy
 import hashlib
 from functools import cached_property
 
@@ -30,6 +31,24 @@ class Noise:
     @cached_property
     def squares(self) -> Floats:
         return np.square(self.values)
+
+    @classmethod
+    def silence(cls, width: int) -> "Noise":
+        """One seed whose noise is zero."""
+        return cls("", np.arange(1), 0).holding(np.zeros((1, width)))
+
+    def holding(self, values: Floats) -> "Noise":
+        """The same seeds with other values, such as their noise in other coordinates."""
+        other = copy.copy(self)
+        vars(other).pop("squares", None)
+        other.values = values
+        return other
+
+    def of(self, rows: Ints, width: int | None = None) -> "Noise":
+        """Some of the seeds."""
+        other = self.holding(self.values[rows, :width])
+        other.seeds = self.seeds[rows]
+        return other
 
 
 def stream(key: str, seed: int, purpose: str) -> np.random.Generator:

@@ -50,6 +50,10 @@ class Posterior(Estimate):
     def ball_at_mean(self, level: float) -> Floats:
         """The same around the posterior mean."""
 
+    @abstractmethod
+    def mass_within(self, radius: float) -> float:
+        """The first seed's posterior mass in ‖f − f0‖ ≤ radius."""
+
     def extras(self) -> dict[str, Floats]:
         """The variables that are not distances, such as a hyperparameter's posterior mean."""
         return {}

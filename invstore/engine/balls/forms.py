@@ -5,11 +5,13 @@ seeds share its weights v_i, and differ only in the squared offsets d_i².
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from invstore.engine.arrays import Complexes, Floats, Ints
+from invstore.engine.balls.distance import LOWER_SDS, Distance, Outline, exponential, logarithm
 
 # Each of the leading weights damps the characteristic function by 5^(−¼) or more before t times
 # any other weight reaches 1, and up to there a polynomial in the weight is exact to 10⁻⁴.
@@ -42,28 +44,59 @@ class Pooling(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Form:
+class Form(Distance):
     """One form for each column of `squares`. A row may stand for many terms of equal weight."""
 
     weights: Floats
     variances: Floats  # The weight times the number of terms; a constant where the weight is 0.
     squares: Floats  # The sum of their d², as (row, seed).
 
-    def __getitem__(self, seeds: Ints | slice) -> "Form":
-        return Form(self.weights, self.variances, self.squares[:, seeds])
-
-    def cumulants(self) -> Floats:
-        """The mean, the variance and the third cumulant, as (order, seed)."""
+    def outline(self) -> Outline:
         order = np.array([[1], [2], [3]])
         powers = np.array([[1], [2], [8]]) * self.weights ** (order - 1)
-        return np.asarray((powers @ self.variances)[:, None] + (order * powers) @ self.squares)
+        mean, variance, third = (powers @ self.variances)[:, None] + (order * powers) @ self.squares
+        variance = np.maximum(variance, 0)
+        return Outline(np.maximum(mean - LOWER_SDS * np.sqrt(variance), 0), mean, variance, third)
 
-    def characteristic(self, t: Floats) -> Complexes:
-        """E exp(it(Q − EQ)), as (t, seed)."""
-        u = 2 * np.outer(t, self.weights)
-        halved = self.variances / (2 * np.where(self.weights > 0, self.weights, np.inf))
-        damping = -t[:, None] * u / (1 + u * u)
-        log = np.empty((t.size, self.squares.shape[1]), complex)
-        log.real = damping @ self.squares - (np.log1p(u * u) @ halved / 2)[:, None]
-        log.imag = (damping * u) @ self.squares + ((np.arctan(u) - u) @ halved)[:, None]
-        return np.exp(log, out=log)
+    def transform(self, s: Complexes, seeds: Ints, origin: Floats) -> Complexes:
+        per_variance, per_square = log_transform(s[:, None], self.weights)
+        constant = per_variance @ self.variances
+        coefficients = np.column_stack([per_square, s, constant])
+        columns = np.vstack([self.squares[:, seeds], origin, np.ones(seeds.size)])
+        return exponential(coefficients.real.copy() @ columns, coefficients.imag.copy() @ columns)
+
+
+def log_transform(s: Complexes, weight: Floats) -> tuple[Complexes, Complexes]:
+    """a and b in log E exp(−s(d + √v W)²) = a·v + b·d², where v is the weight."""
+    u = 2 * s * weight
+    # The series keeps the logarithm accurate, and defined, where the weight is tiny or zero.
+    small = np.abs(u.real) + np.abs(u.imag) < 1e-5
+    ratio = np.where(small, 1 - u / 2, logarithm(1 + u) / np.where(small, 1, u))
+    return -s * ratio, -s / (1 + u)
+
+
+@dataclass(frozen=True)
+class Mixed(Distance):
+    """A mixture of forms. Each has a column only for the seeds that give it weight."""
+
+    forms: list[Form]
+    weights: Floats  # As (form, seed).
+
+    def outline(self) -> Outline:
+        parts = np.zeros((4, *self.weights.shape))
+        for i, form in enumerate(self.forms):
+            parts[:, i, self.weights[i] > 0] = form.outline()
+        return Outline(*parts).mixed(self.weights)
+
+    def transform(self, s: Complexes, seeds: Ints, origin: Floats) -> Complexes:
+        total = np.zeros((seeds.size, s.size), complex)
+        for form, weights, column in zip(self.forms, self.weights, self._columns, strict=True):
+            present = np.flatnonzero(weights[seeds])
+            if present.size:
+                own = seeds[present]
+                total[present] += (weights[own] * form.transform(s, column[own], origin[present])).T
+        return total.T
+
+    @cached_property
+    def _columns(self) -> Ints:
+        return np.cumsum(self.weights > 0, axis=1) - 1

@@ -1,13 +1,14 @@
-"""Quantiles of Gaussian quadratic forms, from their characteristic functions φ.
+"""Quantiles of a squared distance Q, from its Laplace transform.
 
-With t_m = (m + ½)·2π/L, and Q within L of x,
+Let X = (Q − floor)/P have the transform ψ, and let s_m = A + 2πi(m + ½). Then
 
-    P(Q ≤ x) = ½ − Σ_m Im(φ(t_m) exp(−i t_m x)) / (π(m + ½)).
+    P(X ≤ y) = 2 Σ_m Re(ψ(s_m) exp(s_m y)/s_m) + 1/(e^A + 1),
 
-When one weight dominates, φ decays like t^(−½). The distribution is still smooth away from its
+up to e^(−A)·P(X > y + 1). So the period P need only reach past the quantile, however heavy the
+tail is. When one term of Q dominates, ψ decays like m^(−½). The law is still smooth away from its
 left end, so tapering the sum makes it converge quickly there. The effect of moving the taper
-estimates the error, and the seeds that miss the tolerance get more terms. Nothing about a seed's
-result depends on the other seeds.
+estimates the error, and the seeds that miss the tolerance get more terms and a better period.
+Nothing about a seed's result depends on the other seeds.
 """
 
 import math
@@ -16,93 +17,135 @@ from statistics import NormalDist
 
 import numpy as np
 
-from invstore.engine.arrays import Complexes, Floats
-from invstore.engine.balls.forms import Form
+from invstore.engine.arrays import Complexes, Floats, Ints
+from invstore.engine.balls.distance import Distance, Outline, exponential
 from invstore.errors import LimitError
 
-TOLERANCE = 2e-4  # On the estimated relative error of a quantile of Q, a squared distance.
-_TERMS = (16, 48, 160, 640, 2560, 10240, 40960, 163840)
-_ENTRIES = 2**17  # Of φ at a time, so that they stay in the cache.
-_STEPS = 60
+TOLERANCE = 2e-4  # On the estimated relative error of a quantile of Q.
+_TERMS = (20, 40, 80, 160, 320, 640, 1280, 5120, 20480, 81920)
+_ENTRIES = 2**16  # Of ψ at a time, so that they stay in the cache.
+_REACH = 0.85  # The largest y that is trusted.
+_STEPS = 50
 
 
-def quantile(form: Form, level: float) -> Floats:
+def quantile(distance: Distance, level: float) -> Floats:
     """For each seed, the x with P(Q ≤ x) = level."""
-    result = np.full(form.squares.shape[1], np.nan)
-    pending = np.arange(result.size)
+    outline = distance.outline()
+    floor, x = outline.floor, _guess(outline, level)
+    damping = math.log(2e3 * max(1, (1 - level) / level))
+    pending = np.flatnonzero(outline.variance > (1e-6 * outline.mean) ** 2)
     for terms in _TERMS:
-        for seeds in np.array_split(pending, math.ceil(pending.size * terms / _ENTRIES)):
-            if seeds.size:
-                result[seeds] = _solve(form[seeds], level, terms)
-        pending = np.flatnonzero(np.isnan(result))
         if not pending.size:
-            return result
+            return x
+        missed = []
+        for seeds in np.array_split(
+            pending, min(pending.size, 1 + pending.size * terms // _ENTRIES)
+        ):
+            period = _period(x[seeds] - floor[seeds])
+            psi = _transform(distance, _nodes(terms, damping), seeds, floor[seeds], period)
+            y, error = _solve(psi, damping, level, (x[seeds] - floor[seeds]) / period)
+            x[seeds] = floor[seeds] + y * period
+            missed.append(seeds[~(error * period <= TOLERANCE * x[seeds])])
+        pending = np.concatenate(missed)
     raise LimitError(f"the radius at level {level:g} cannot be computed to 0.1%")
 
 
-def _solve(form: Form, level: float, terms: int) -> Floats:
-    """The quantile by safeguarded Newton steps, or NaN where these terms are too few."""
-    mean, variance, third = form.cumulants()
+def probability(distance: Distance, x: float) -> float:
+    """P(Q ≤ x) for the first seed, to 10⁻⁶."""
+    floor, mean, variance, _ = (value[:1] for value in distance.outline())
+    if x <= floor[0] or variance[0] <= (1e-9 * mean[0]) ** 2:
+        return float(x > floor[0] and x >= mean[0])
+    period, damping = 2 * (x - floor), 16.0
+    for terms in _TERMS:
+        psi = _transform(distance, _nodes(terms, damping), np.arange(1), floor, period)
+        value, _, error = _series(psi, damping, np.array([0.5]))
+        if error[0] <= 1e-6:
+            return float(value[0].clip(0, 1))
+    raise LimitError("the posterior mass of this ball cannot be computed")
+
+
+def _guess(outline: Outline, level: float) -> Floats:
+    """Wilson and Hilferty's quantile of the Gamma law with these cumulants, within bounds."""
+    floor, mean, variance, third = outline
     sd = np.sqrt(variance)
-    # Bernstein bounds: Q − EQ leaves [low, high] with a probability under 2·exp(−rarity).
-    rarity = -math.log(1e-3 * min(level, 1 - level))
-    low = np.maximum(-math.sqrt(2 * rarity) * sd, -mean)
-    high = math.sqrt(2 * rarity) * sd + 2 * rarity * form.weights.max()
-    # Seeds with nearly the same L get the same one, and then share a matrix product.
-    spacing = 2 * np.pi / 2 ** (np.ceil(2 * np.log2(high - low)) / 2)
-    phi = np.empty((terms, mean.size), complex)
-    for step in np.unique(spacing):
-        seeds = np.flatnonzero(spacing == step)
-        phi[:, seeds] = form[seeds].characteristic(step * (np.arange(terms) + 0.5))
-
-    x = np.clip(sd * _gamma_quantile(level, third / (sd * variance)), low, high)
-    result = np.full(mean.size, np.nan)
-    active = np.ones(mean.size, bool)
-    for _ in range(_STEPS):
-        probability, slope, error = _series(phi, spacing * x)
-        density = np.maximum(slope * spacing, np.finfo(float).tiny ** 0.5)
-        below = probability < level
-        low, high = np.where(below, x, low), np.where(below, high, x)
-        move = (level - probability) / density
-        # The error after a Newton step is of the order of the step squared.
-        settled = active & (np.abs(move) <= 1e-3 * np.minimum(sd, mean + x))
-        x = x + move
-        good = settled & (error <= TOLERANCE * density * (mean + x))
-        result[good] = (mean + x)[good]
-        active &= ~settled
-        if not active.any():
-            break
-        x = np.where((low <= x) & (x <= high), x, (low + high) / 2)
-    return result
-
-
-def _gamma_quantile(level: float, skewness: Floats) -> Floats:
-    """Wilson and Hilferty's standardised quantile of the Gamma law with this skewness."""
-    s = skewness / 6
+    s = np.clip(third / np.maximum(6 * sd * variance, np.finfo(float).tiny), -0.3, 0.5)
     y = NormalDist().inv_cdf(level) - s
-    return np.asarray(y + s * y * y * (1 + s * y / 3))
+    x = mean + sd * (y + s * y * y * (1 + s * y / 3))
+    return np.asarray(
+        floor + np.clip(x - floor, (mean - floor) * 1e-2, (mean - floor) / (1 - level))
+    )
 
 
-def _series(phi: Complexes, angle: Floats) -> tuple[Floats, Floats, Floats]:
-    """The distribution function at x = angle/spacing, its slope in the angle, and its error."""
-    terms = phi.shape[0]
-    waves = np.empty_like(phi)
-    waves[0] = np.exp(-0.5j * angle)
+def _period(distance: Floats) -> Floats:
+    """Seeds that need nearly the same period get the same one, and share a matrix product."""
+    return np.asarray(2 ** (np.ceil(2 * np.log2(1.4 * distance)) / 2))
+
+
+def _nodes(terms: int, damping: float) -> Complexes:
+    return np.asarray(damping + 2j * np.pi * (np.arange(terms) + 0.5), complex)
+
+
+def _transform(
+    distance: Distance, s: Complexes, seeds: Ints, floor: Floats, period: Floats
+) -> Complexes:
+    psi = np.empty((s.size, seeds.size), complex)
+    for shared in np.unique(period):
+        same = np.flatnonzero(period == shared)
+        psi[:, same] = distance.transform(s / shared, seeds[same], floor[same])
+    return psi
+
+
+def _solve(psi: Complexes, damping: float, level: float, y: Floats) -> tuple[Floats, Floats]:
+    """The quantile of X by safeguarded Newton steps, and its error, infinite if it is not found."""
+    root, errors = np.empty(y.size), np.full(y.size, np.inf)
+    seeds, low, high = np.arange(y.size), np.zeros(y.size), np.full(y.size, _REACH)
+    for _ in range(_STEPS):
+        value, density, error = _series(psi, damping, y)
+        density = np.maximum(density, 1e-100)
+        below = value < level
+        low, high = np.where(below, y, low), np.where(below, high, y)
+        step = (level - value) / density
+        # The error after a Newton step is of the order of the step squared.
+        settled = np.abs(step) <= 1e-3 * y
+        beyond = low > 0.99 * _REACH
+        y = y + step
+        y = np.where(settled | ((low <= y) & (y <= high)), y, (low + high) / 2)
+        root[seeds] = np.where(beyond & ~settled, 2, y)
+        errors[seeds[settled]] = (error / density)[settled]
+        left = np.flatnonzero(~(settled | beyond))
+        if not left.size:
+            break
+        if left.size < y.size:
+            psi, seeds, y, low, high = (
+                psi.take(left, 1),
+                seeds[left],
+                y[left],
+                low[left],
+                high[left],
+            )
+    return root, errors
+
+
+def _series(psi: Complexes, damping: float, y: Floats) -> tuple[Floats, Floats, Floats]:
+    """The distribution function of X at y, its slope, and its error."""
+    terms = psi.shape[0]
+    waves = np.empty_like(psi)
+    waves[0] = exponential(np.zeros_like(y), np.pi * y)
     turn, filled = waves[0] ** 2, 1
     while filled < terms:
         more = min(filled, terms - filled)
         np.multiply(waves[:more], turn, out=waves[filled : filled + more])
         turn, filled = turn * turn, filled + more
-    waves *= phi
-    value, slope, shift = (_tapers(terms) @ waves.view(float)).view(complex)
-    return 0.5 - value.imag, slope.real, np.abs(shift)
+    waves *= psi
+    value, slope, shift = (_tapers(terms, damping) @ waves) * (2 * np.exp(damping * y))
+    return value.real + 1 / (math.exp(damping) + 1), slope.real, np.abs(shift)
 
 
 @cache
-def _tapers(terms: int) -> Floats:
+def _tapers(terms: int, damping: float) -> Complexes:
     """The weights of the terms in the three sums of `_series`."""
     flat = terms * 3 // 8
-    bump = np.concatenate([np.zeros(flat), np.kaiser(terms - flat, math.log(terms) + 6)])
+    bump = np.concatenate([np.zeros(flat), np.kaiser(terms - flat, math.log(terms) + 8)])
     bump /= bump.sum()
-    taper, m = 1 - bump.cumsum() + bump / 2, np.arange(terms) + 0.5
-    return np.asarray(np.stack([taper / m, taper, bump * (terms / 4) / m]) / np.pi)
+    taper, s = 1 - bump.cumsum() + bump / 2, _nodes(terms, damping)
+    return np.asarray(np.stack([taper / s, taper, bump * (terms / 4) / s]))

@@ -8,32 +8,34 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from invstore.engine.arrays import Floats, RankFunction
+from invstore.engine.arrays import Floats
 from invstore.engine.balls.forms import LEADING, Form, Pooling
-from invstore.engine.balls.inversion import quantile
 from invstore.engine.decoupled.data import Decoupled
-from invstore.engine.decoupled.truncation import truncate
-from invstore.engine.decoupled.update import Quadratic, update
-from invstore.engine.functions import RandomFunction
+from invstore.engine.decoupled.piece import ClassPiece
+from invstore.engine.decoupled.truncation import Truncation, truncate
+from invstore.engine.decoupled.update import Affine, Quadratic, update
+from invstore.engine.exact import Component, Normal
+from invstore.engine.hierarchy import Fixed
 from invstore.engine.noise import Noise
-from invstore.engine.posterior import Inference, Posterior
+from invstore.engine.pieces import Expanded, certain
 from invstore.engine.sequences.aliasing import Unaliased
 from invstore.engine.sequences.coefficients import Wave
 
 
-class Conjugate(Inference):
-    """Inference for independent N(0, prior(k)) coefficients."""
-
-    def __init__(self, data: Decoupled, prior: RankFunction) -> None:
-        head, bands = truncate(data, prior)
+class Conjugate(Component):
+    def __init__(self, data: Decoupled, fixed: Fixed, truncation: Truncation | None = None) -> None:
+        prior = data.variances(fixed)
+        head, bands = truncation or truncate(data, prior)
         j, _, counts, truth_counts = data.classes(head)
         posterior = update(data, prior, j, bands)
-        self.width = head
+        self.data, self.prior, self.width, self.balls = data, fixed, head, {}
+        self.member_miss = Affine(*(part[:head] for part in posterior.member_miss))
+        self.image_miss = Affine(*(part[:head] for part in posterior.image_miss))
 
         # The largest variances stay terms of their own in the quadratic form. The rest are pooled.
         largest = np.argsort(-posterior.variances[:head], axis=None, kind="stable")[:LEADING]
         leading = np.unravel_index(largest, posterior.variances.shape)
-        self._leading_classes = leading[0]
+        self._leading_classes, self._largest = leading[0], largest
         self._leading = Quadratic(*(c[leading][:, None] for c in posterior.miss))
         small = posterior.variances.copy()
         small[leading] = 0
@@ -49,18 +51,17 @@ class Conjugate(Inference):
         variances[0] += counts @ posterior.far_variance
         variances[0] += Wave(lambda k: np.sqrt(prior(k))).remainder(np.ones_like)
         kept = posterior.variances[leading]
-        self._central = Form(
+        self.central = Form(
             np.concatenate([kept, pool.weights]),
             np.concatenate([kept, variances]),
             np.zeros((kept.size + variances.size, 1)),
         )
-        self._balls: dict[float, Floats] = {}
+        self._axes, self._shares = posterior.axes[:head], shares[:, :head].reshape(len(shares), -1)
 
         # A row for each pooled weight, and a last one for the prediction error.
         rows = []
-        for miss, far_miss, prediction_miss in zip(
-            posterior.miss, posterior.far_miss, posterior.prediction_miss, strict=True
-        ):
+        squares = posterior.miss, posterior.far_miss, Quadratic.squared(*posterior.image_miss)
+        for miss, far_miss, prediction_miss in zip(*squares, strict=True):
             row = np.empty((variances.size + 1, j.size))
             np.einsum("pca,ca->pc", shares, miss, out=row[:-1])
             row[0] += far_miss
@@ -69,41 +70,48 @@ class Conjugate(Inference):
         constant = rows[0] @ truth_counts + rows[2][:, head:] @ counts[head:]
         constant[:-1] += far_shares @ (far.truth_counts * data.truth(far_k) ** 2)
         constant[0] += data.truth.remainder(np.ones_like)
-        if data.aliasing.open_ended:
-            constant[-1] += data.truth.remainder(lambda k: data.singular_values(k) ** 2)
+        constant[-1] += data.unobserved()
         self._sums = Quadratic(constant[:, None], rows[1][:, :head], rows[2][:, :head])
 
-    def posterior(self, noise: Noise) -> Posterior:
+    def posterior(self, noise: Noise) -> "_Normal":
         constant, linear, square = self._sums
         sums = constant + linear @ noise.values[:, : self.width].T
         sums += square @ noise.squares[:, : self.width].T
         constant, linear, square = self._leading
         z = noise.values.T[self._leading_classes]
         squares = np.concatenate([constant + z * (linear + z * square), sums[:-1]])
-        return _Gaussian(self, replace(self._central, squares=squares), sums[-1])
+        return _Normal(self, noise, replace(self.central, squares=squares), sums[-1])
 
-    def ball_at_mean(self, level: float) -> Floats:
-        """The squared credible radius, which is the same for every seed."""
-        if level not in self._balls:
-            self._balls[level] = quantile(self._central, level)
-        return self._balls[level]
+    def around(self, offsets: Floats) -> Form:
+        classes, members, _ = self._axes.shape
+        if members > 1:
+            offsets = self._axes.transpose(0, 2, 1) @ offsets.reshape(classes, members, -1)
+        squares = np.square(offsets.reshape(classes * members, -1))
+        squares = np.concatenate([squares[self._largest], self._shares @ squares])
+        return replace(self.central, squares=squares)
 
 
 @dataclass
-class _Gaussian(Posterior):
+class _Normal(Normal):
     inference: Conjugate
-    distance: Form  # ‖f − f0‖²
+    noise: Noise
+    distance: Form
     prediction_error: Floats
 
     def __post_init__(self) -> None:
         self.error = self.distance.squares.sum(axis=0)
         self.spread = np.full(self.error.shape, self.distance.variances.sum())
 
-    def function(self) -> RandomFunction:
-        raise NotImplementedError
+    def to_truth(self) -> Form:
+        return self.distance
 
-    def ball_at_truth(self, level: float) -> Floats:
-        return quantile(self.distance, level)
+    def misses(self) -> tuple[Floats, Floats]:
+        z = self.noise.values[:, : self.inference.width]
+        members, images = self.inference.member_miss, self.inference.image_miss
+        miss = members.offset + members.slope * z[:, :, None]
+        return miss.reshape(len(z), -1).T, (images.offset + images.slope * z).T
 
-    def ball_at_mean(self, level: float) -> Floats:
-        return np.broadcast_to(self.inference.ball_at_mean(level), self.error.shape)
+    def function(self) -> Expanded:
+        member = self.inference
+        piece = ClassPiece(member.data, member.prior, self.noise.values[0, : member.width])
+        return Expanded(member.prior, [piece], certain(piece.log_evidence))

@@ -1,12 +1,13 @@
 """Data that reduce to one independent number for each class of modes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from invstore.engine.arrays import Floats, Ints, RankFunction
-from invstore.engine.sequences.aliasing import Aliasing
+from invstore.engine.hierarchy import Fixed
+from invstore.engine.sequences.aliasing import Aliasing, Unaliased
 from invstore.engine.sequences.coefficients import Coefficients
 from invstore.engine.sequences.sums import progression_sum, rule
 
@@ -31,6 +32,45 @@ class Decoupled:
     truth: Coefficients
     aliasing: Aliasing
     noise_sd: float
+    weights: RankFunction = np.ones_like  # Here f_k stands for weights(k) times the coefficient.
+
+    def weighted(self, weights: RankFunction) -> "Decoupled":
+        """The same data, in coordinates in which the norm Σ (w_k f_k)² is a sum of squares."""
+        return replace(
+            self,
+            singular_values=lambda k: self.singular_values(k) / weights(k),
+            truth=self.truth.times(weights),
+            weights=weights,
+        )
+
+    def variances(self, prior: Fixed) -> RankFunction:
+        return lambda k: (self.weights(k) * prior.scales(k)) ** 2
+
+    def loadings(self, j: Ints) -> Floats:
+        """w_j κ_j, the factor of each class's first member."""
+        return self.aliasing.members(j, 1)[1][:, 0] * self.singular_values(j.astype(float))
+
+    def signal(self, j: Ints) -> Floats:
+        """U_j without its noise."""
+        return self.loadings(j) * self.truth(j) + self.aliased_signal(j, 1, np.ones_like, 1)
+
+    def power(self, j: Ints, variances: RankFunction) -> Floats:
+        """The variance of the signal if the f_k are independent with these variances."""
+        first = self.loadings(j) ** 2 * variances(j.astype(float))
+        return first + self.aliased_power(j, 1, variances, 1)
+
+    def beyond(self, terms: int) -> tuple[float, float]:
+        """The sum of f0_k² past these terms, and that of the squared signals past these classes."""
+        j, _, _, counts = replace(self, aliasing=Unaliased()).classes(0, terms + 1)
+        truth = counts @ self.truth(j) ** 2 + self.truth.remainder(np.ones_like)
+        j, _, _, counts = self.classes(0, terms + 1)
+        return float(truth), float(counts @ self.signal(j) ** 2 + self.unobserved())
+
+    def unobserved(self) -> float:
+        """The sum of (κ_k f0_k)² over the modes that lie outside all classes."""
+        if not self.aliasing.open_ended:
+            return 0.0
+        return self.truth.remainder(lambda k: self.singular_values(k) ** 2)
 
     def classes(self, head: int, start: int = 1) -> Classes:
         """The classes from `start` on, of which the first `head` are taken one by one."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from invstore.engine.arrays import RankFunction
+from invstore.engine.arrays import Floats, RankFunction
 from invstore.engine.decoupled.data import Classes, Decoupled
 from invstore.engine.decoupled.update import Quadratic, update
 from invstore.engine.sequences.aliasing import Unaliased
@@ -22,17 +22,29 @@ class Truncation(NamedTuple):
     bands: int  # The members of a class whose correlations count.
 
 
-def truncate(data: Decoupled, prior: RankFunction) -> Truncation:
-    """A truncation that keeps every metric to 0.1%, chosen without looking at any seed."""
+def truncate(data: Decoupled, prior: RankFunction, tuned: bool = False) -> Truncation:
+    """A truncation that keeps every metric to 0.1%, chosen without looking at any seed.
+
+    If the data tune the prior, the noise past the head must not move its scale either.
+    """
     clean = replace(data, aliasing=Unaliased())
     classes = clean.classes(head=0)
     k = classes.j.astype(float)
-    informed = prior(k) * data.singular_values(k) ** 2 >= data.noise_sd**2
+    loading = data.singular_values(k) / data.noise_sd
+    ratio = prior(k) * loading**2
+    informed = ratio >= 1
     balance = int(classes.j[informed.argmin()]) if not informed.all() else clean.aliasing.classes
 
     posterior = update(clean, prior, classes.j, 1)
     miss = Quadratic(*(coefficient[:, 0] for coefficient in posterior.miss))
-    noisy = (_last_noisy(square, classes) for square in (miss, posterior.prediction_miss))
+    image_miss = Quadratic.squared(*posterior.image_miss)
+    noisy = [_last_noisy(square, classes) for square in (miss, image_miss)]
+    if tuned:
+        # The score of the log variance has this noise, and moves it by that over the information.
+        energy = classes.truth_counts * (loading * data.truth(k)) ** 2 + classes.counts / 2
+        information = float(classes.counts @ (ratio / (1 + ratio)) ** 2) / 2
+        variance = (ratio / (1 + ratio) / (1 + ratio)) ** 2 * energy
+        noisy.append(_last_above(variance, 5 * TOLERANCE * max(information, 1), classes))
     n = data.aliasing.classes
     head = min(n, max(32, 2 * balance, *noisy))
     if head > MAX_HEAD:
@@ -50,5 +62,10 @@ def _last_noisy(square: Quadratic, classes: Classes) -> int:
     variance = classes.truth_counts * square.linear**2 + 2 * classes.counts * square.square**2
     # The largest terms are left out of the scale, as a lucky seed can make them all small.
     scale = np.sort(expected)[:-3].sum()
-    matters = variance[::-1].cumsum()[::-1] > (TOLERANCE * scale) ** 2
+    return _last_above(variance, TOLERANCE * scale, classes)
+
+
+def _last_above(variance: Floats, sd: float, classes: Classes) -> int:
+    """The class past which the terms of a sum add less than this sd to it."""
+    matters = variance[::-1].cumsum()[::-1] > sd**2
     return int(classes.j[min(int(matters.sum()), matters.size - 1)])

@@ -13,6 +13,13 @@ from invstore.engine.arrays import Floats, Ints, RankFunction
 from invstore.engine.decoupled.data import Decoupled
 
 
+class Affine(NamedTuple):
+    """offset + slope·Z, in the noise Z of each class."""
+
+    offset: Floats
+    slope: Floats
+
+
 class Quadratic(NamedTuple):
     """constant + linear·Z + square·Z², in the noise Z of each class."""
 
@@ -34,10 +41,12 @@ class Update(NamedTuple):
     """
 
     variances: Floats
+    axes: Floats  # As (class, member, axis).
     miss: Quadratic  # (posterior mean − truth)²
+    member_miss: Affine  # Posterior mean − truth, as (class, member).
     far_variance: Floats
     far_miss: Quadratic
-    prediction_miss: Quadratic  # (a·(posterior mean − truth))², over all members
+    image_miss: Affine  # a·(posterior mean − truth), over all members
 
 
 def update(data: Decoupled, prior: RankFunction, j: Ints, bands: int) -> Update:
@@ -61,31 +70,31 @@ def update(data: Decoupled, prior: RankFunction, j: Ints, bands: int) -> Update:
     others = 1 - np.eye(k.shape[1])
     unexplained = ((eps**2 + far_power)[:, None] + powers @ others) / total[:, None]
     bias = gain * (far_signal[:, None] + signals @ others) - truth * unexplained
-    variances, (bias, gain) = _principal_axes(variance * unexplained, gain, total, bias)
+    variances, axes = _principal_axes(variance * unexplained, gain, total)
+    miss = Affine(bias, eps * gain)
 
     offset, slope = signal / total, eps / total
     return Update(
         variances=variances,
-        miss=Quadratic.squared(bias, eps * gain),
+        axes=axes,
+        miss=Quadratic.squared(*(np.einsum("cm,cma->ca", part, axes) for part in miss)),
+        member_miss=miss,
         far_variance=-far_gain / total,
         far_miss=Quadratic(
             (far_gain * offset - 2 * far_cross) * offset,
             2 * (far_gain * offset - far_cross) * slope,
             far_gain * slope**2,
         ),
-        prediction_miss=Quadratic.squared(-(eps**2) * offset, power * slope),
+        image_miss=Affine(-(eps**2) * offset, power * slope),
     )
 
 
-def _principal_axes(
-    diagonal: Floats, gain: Floats, total: Floats, bias: Floats
-) -> tuple[Floats, Floats]:
-    """The eigenvalues of each class's covariance, and its bias and gain along the eigenvectors."""
-    vectors = np.stack([bias, gain])
+def _principal_axes(diagonal: Floats, gain: Floats, total: Floats) -> tuple[Floats, Floats]:
+    """The eigenvalues and eigenvectors of each class's covariance."""
     members = np.arange(diagonal.shape[1])
     if members.size == 1:
-        return diagonal, vectors
+        return diagonal, np.ones((*diagonal.shape, 1))
     covariance = -total[:, None, None] * gain[:, :, None] * gain[:, None, :]
     covariance[:, members, members] = diagonal
     variances, axes = np.linalg.eigh(covariance)
-    return variances.clip(min=0), np.einsum("vcm,cma->vca", vectors, axes)
+    return variances.clip(min=0), axes

@@ -3,6 +3,6 @@
 from invstore.engine.part import Role
 from invstore.engine.priors.gaussian import Gaussian, GaussianAdaptive, GaussianMixture
 from invstore.engine.priors.prior import Prior
-from invstore.engine.priors.series import Series
+from invstore.engine.priors.series import Galerkin, Series
 
-PRIORS = Role(Prior, [Gaussian, GaussianMixture, GaussianAdaptive, Series])
+PRIORS = Role(Prior, [Gaussian, GaussianMixture, GaussianAdaptive, Series, Galerkin])

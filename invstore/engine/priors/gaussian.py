@@ -48,6 +48,7 @@ class Gaussian(Expansion):
         scale = self.scale * float(data.n) ** self.scale_exponent
         return Fixed(
             basis=self.basis.on(data.operator),
+            operator=data.operator,
             scales=lambda k: scale * sobolev(k, self.smoothness, data),
         )
 
@@ -74,11 +75,13 @@ class GaussianMixture(Expansion):
 
         return Continuous(
             basis=self.basis.on(data.operator),
+            operator=data.operator,
             variable="posterior_scale",
             value=np.exp,
             log_density=log_density,
             scales=lambda t, k: math.exp(t) * self.scale * sobolev(k, self.smoothness, data),
             span=(-60, 60),
+            step=0.3,
             empirical=self.method == "empirical",
         )
 
@@ -117,10 +120,12 @@ class GaussianAdaptive(Expansion):
 
         return Continuous(
             basis=self.basis.on(data.operator),
+            operator=data.operator,
             variable="posterior_smoothness",
             value=smoothness,
             log_density=log_density,
             scales=lambda t, k: self.scale * sobolev(k, float(smoothness(np.array(t))), data),
             span=(-4, 4),
+            step=min(0.25, 0.6 / length),
             empirical=self.method == "empirical",
         )

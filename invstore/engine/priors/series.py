@@ -4,11 +4,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from invstore.engine.bases.basis import Eigen
 from invstore.engine.data import Data
-from invstore.engine.hierarchy import Truncated
+from invstore.engine.hierarchy import Hierarchy, Truncated
 from invstore.engine.laws import LAWS, Law, Normal
+from invstore.engine.norms import Norm
 from invstore.engine.posterior import DISTANCES
-from invstore.engine.priors.prior import Expansion
+from invstore.engine.priors.prior import BasisChoice, Expansion, Prior
+from invstore.engine.projection import Projection
 
 if TYPE_CHECKING:
     from invstore.engine.setting import Setting
@@ -53,8 +56,30 @@ class Series(Expansion):
     def hierarchy(self, data: Data) -> Truncated:
         return Truncated(
             basis=self.basis.on(data.operator),
+            operator=data.operator,
             law=self.coefficients,
             scales=lambda k: self.scale * k**-self.decay,
             penalty=self.penalty,
             terms=None if self.terms == "random" else number_of_terms(self.terms, data),
         )
+
+
+class Galerkin(Prior):
+    """Least squares on the first terms: the frequentist yardstick. It has no posterior."""
+
+    kind = "galerkin"
+
+    basis: BasisChoice = Eigen()
+    terms: Annotated[Count | Literal["optimal"], count_or("optimal")] = Field(
+        "optimal", description="A number, or n^(d/(2β+2γ+d)) if optimal."
+    )
+
+    def variables(self, setting: "Setting") -> tuple[str, ...]:
+        return "error", "prediction_error"
+
+    def infer(self, data: Data, norm: Norm) -> Projection:
+        space = Hierarchy(basis=self.basis.on(data.operator), operator=data.operator)
+        return Projection(space, number_of_terms(self.terms, data), data, norm)
+
+    def unmet(self, setting: "Setting") -> str | None:
+        return self.basis.unmet(setting)

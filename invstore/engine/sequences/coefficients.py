@@ -1,7 +1,7 @@
 """Infinite sequences of coefficients, with the sums over them that inference needs."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,6 +40,10 @@ class Coefficients(ABC):
         """Σ (h(k) f_k)² over k > after."""
         total = self.rule(after + 1, Unaliased()).total(lambda k: (h(k) * self(k)) ** 2)
         return total + self.remainder(lambda k: h(k) ** 2)
+
+    @abstractmethod
+    def times(self, h: RankFunction) -> "Coefficients":
+        """The sequence h(k) f_k, for smooth h."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,9 @@ class Wave(Coefficients):
         shift = self.frequency / np.pi
         return (self.phase * shifted(x + shift) + self.phase.conjugate() * shifted(x - shift)) / 2
 
+    def times(self, h: RankFunction) -> "Wave":
+        return replace(self, envelope=lambda k: h(k) * self.envelope(k))
+
     def _carrier(self, k: Ranks) -> Ranks:
         return np.asarray(self.phase * (np.exp(1j * self.frequency * k) if self.frequency else 1))
 
@@ -119,6 +126,9 @@ class Spikes(Coefficients):
         turns = (np.outer(x[part], even) % 2 for part in chunks(x.size, even.size))
         sums = np.concatenate([np.exp(1j * np.pi * t) @ terms for t in turns])
         return np.asarray(np.exp(1j * np.pi * parity * x) * sums)
+
+    def times(self, h: RankFunction) -> "Spikes":
+        return Spikes(self.ranks, h(self.ranks.astype(float)) * self.values)
 
 
 ZERO = Spikes(np.array([1]), np.array([0.0]))

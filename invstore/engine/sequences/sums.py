@@ -59,6 +59,12 @@ def rule(start: int, stop: int, frequency: float = 0.0) -> Rule:
     return Rule(distinct, totals(place, np.concatenate([*counts, [1.0]], None)))
 
 
+def tail_sum(g: RankFunction, start: int) -> float:
+    """Σ g(k) over k ≥ start, for smooth g."""
+    octaves = (rule(first, 2 * first).total(g) for first in (END // 4, END // 2))
+    return rule(start, END).total(g) + float(geometric_remainder(*octaves))
+
+
 def progression_sum(
     g: RankFunction, first: Ranks, step: int, angle: float, tolerance: float
 ) -> Complexes:

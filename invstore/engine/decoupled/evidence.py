@@ -1,0 +1,67 @@
+"""The evidence for Gaussian priors on decoupled data, and the mixtures that it weighs.
+
+With r the ratio of a class's prior variance to the noise's and z = U/ε, the log evidence is
+−½ Σ (z²/(1 + r) + log(1 + r)). Its textbook form, with z²r/(1 + r), adds numbers of size n.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from invstore.engine.arrays import Floats
+from invstore.engine.decoupled.conjugate import Conjugate
+from invstore.engine.decoupled.data import Decoupled
+from invstore.engine.decoupled.truncation import Truncation, truncate
+from invstore.engine.hierarchy import Continuous
+from invstore.engine.mixtures.family import Family
+from invstore.engine.mixtures.lattice import Survey, find_lattice
+from invstore.engine.noise import Noise
+
+
+class Evidence:
+    """A quadratic in the noise of the first `head` classes. The others enter by expectation."""
+
+    def __init__(self, data: Decoupled, prior: Continuous, head: int) -> None:
+        self.data, self.prior, self.classes = data, prior, data.classes(head)
+        self.signal = data.signal(self.classes.j) / data.noise_sd
+
+    def survey(self, thetas: Floats) -> Survey:
+        _, _, counts, truth_counts = self.classes
+        r = self._ratios(thetas)
+        shrunk = 1 / (1 + r)
+        expected = shrunk @ (truth_counts * self.signal**2) + (np.log1p(r) - r * shrunk) @ counts
+        sds = np.sqrt(np.abs(truth_counts * self.signal**2 + counts / 2))
+        return Survey(-expected / 2, shrunk * sds)
+
+    def at(self, thetas: Floats) -> tuple[Floats, Floats, Floats]:
+        """The coefficients of 1, Z and Z², with a row for each θ."""
+        head = self.classes.head
+        shrunk = 1 / (1 + self._ratios(thetas)[:, :head])
+        constant = self.survey(thetas).expected + shrunk.sum(axis=1) / 2
+        return constant[:, None], -shrunk * self.signal[:head], -shrunk / 2
+
+    def _ratios(self, thetas: Floats) -> Floats:
+        priors = (self.data.variances(self.prior.given(theta)) for theta in thetas)
+        powers = [self.data.power(self.classes.j, variances) for variances in priors]
+        return np.array(powers) / self.data.noise_sd**2
+
+
+def family(data: Decoupled, prior: Continuous) -> Family:
+    survey = Evidence(data, prior, 0).survey
+    thetas, weighty = find_lattice(prior, survey, lambda t: Conjugate(data, prior.given(t)))
+    # One truncation for all members, so that their means are in the same coordinates.
+    ends = [truncate(data, data.variances(prior.given(t)), tuned=True) for t in weighty[[0, -1]]]
+    truncation = Truncation(*map(max, *ends))
+    head = truncation.head
+    constant, linear, square = Evidence(data, prior, head).at(thetas)
+
+    def log_evidence(noise: Noise) -> Floats:
+        return constant + linear @ noise.values[:, :head].T + square @ noise.squares[:, :head].T
+
+    return Family(
+        prior=prior,
+        thetas=thetas,
+        log_evidence=log_evidence,
+        member=cache(lambda theta: Conjugate(data, prior.given(theta), truncation)),
+        width=head,
+    )

@@ -1,0 +1,71 @@
+"""The evidence for Gaussian priors in any basis, and the mixtures that it weighs."""
+
+from functools import cache, partial
+
+import numpy as np
+
+from invstore.engine.arrays import Floats, from_the_tail
+from invstore.engine.dense.conjugate import DenseConjugate, Problem
+from invstore.engine.hierarchy import Continuous, Fixed, Truncated
+from invstore.engine.mixtures.family import Family
+from invstore.engine.mixtures.lattice import Survey, find_lattice
+from invstore.engine.noise import Noise
+
+
+def continuous_family(problem: Problem, prior: Continuous, pilot: Noise) -> Family:
+    """The pilot's seeds show how far the noise can move the evidence."""
+
+    def survey(thetas: Floats) -> Survey:
+        values = _Evidence(problem, [prior.given(theta) for theta in thetas])(pilot)
+        expected = values.mean(axis=1)
+        return Survey(expected, (values - expected[:, None]) / np.sqrt(values.shape[1] / 2))
+
+    member = cache(lambda theta: DenseConjugate(problem, prior.given(theta)))
+    thetas, _ = find_lattice(prior, survey, member)
+    evidence = _Evidence(problem, [prior.given(theta) for theta in thetas])
+    return Family(
+        prior=prior, thetas=thetas, log_evidence=evidence, member=member, width=problem.width
+    )
+
+
+def truncated_family(problem: Problem, prior: Truncated) -> Family:
+    """One triangular factor gives the evidence of every number of terms."""
+    terms = np.arange(1.0, problem.terms + 1)
+    matrix = problem.linear.matrix * (prior.scales(terms) / problem.linear.noise_sd)
+    orthogonal, triangle = np.linalg.qr(np.vstack([matrix, np.eye(terms.size)]))
+    costs = np.log(np.abs(triangle.diagonal())).cumsum()
+    return Family(
+        prior=prior,
+        thetas=terms,
+        log_evidence=partial(_nested, problem, orthogonal[: problem.width].T.copy(), costs),
+        member=cache(lambda m: DenseConjugate(problem, prior.given(m))),
+        width=problem.width,
+    )
+
+
+def _nested(problem: Problem, directions: Floats, costs: Floats, noise: Noise) -> Floats:
+    explained = np.square(directions[1:] @ problem.standardised(noise))
+    # Accumulated from the tail: the head is of size n.
+    return np.asarray(-from_the_tail(explained) / 2 - costs[:, None])
+
+
+class _Evidence:
+    """−½ Σ (z²/(1 + S²) + log(1 + S²)) for each prior, with z the data along the columns of U."""
+
+    def __init__(self, problem: Problem, priors: list[Fixed]) -> None:
+        self.problem = problem
+        # Priors that differ by a factor share their U, and so one product with the data.
+        self.groups: list[tuple[Floats, list[Floats]]] = []
+        for left, values, _ in map(problem.spectrum, priors):
+            if not self.groups or self.groups[-1][0] is not left:
+                self.groups.append((left, []))
+            self.groups[-1][1].append(values**2)
+
+    def __call__(self, noise: Noise) -> Floats:
+        data, rows = self.problem.standardised(noise), []
+        for left, group in self.groups:
+            along, ratios = left.T @ data, np.array(group)
+            across = np.sum((data - left @ along) ** 2, axis=0) * (left.shape[1] < len(left))
+            costs = np.log1p(ratios).sum(axis=1, keepdims=True)
+            rows.append(-((1 / (1 + ratios)) @ along**2 + across + costs) / 2)
+        return np.vstack(rows)

@@ -1,0 +1,90 @@
+"""Dense inference on as many terms as matter."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from invstore.engine.data import Data, Linear
+from invstore.engine.dense.conjugate import DenseConjugate, Problem
+from invstore.engine.dense.evidence import continuous_family, truncated_family
+from invstore.engine.hierarchy import Continuous, Fixed, Hierarchy, Truncated
+from invstore.engine.mixtures import mixture
+from invstore.engine.mixtures.empirical import Empirical
+from invstore.engine.mixtures.hierarchical import Hierarchical
+from invstore.engine.noise import Noise
+from invstore.engine.norms import Norm
+from invstore.engine.posterior import Estimate, Inference, Posterior
+from invstore.errors import LimitError
+
+MAX_TERMS = 4096
+# On what the last half of the terms changes in a squared distance. The rest change far less.
+TOLERANCE = 4e-3
+_PILOTS = np.arange(8)
+
+
+class Projected(Inference):
+    """Inference in the coordinates of `linear`, on the noise that it projects."""
+
+    def __init__(self, linear: Linear, inner: Inference) -> None:
+        self.linear, self.inner, self.width = linear, inner, linear.width
+        self.terms = linear.matrix.shape[1]
+        self.batch = min(inner.batch, 2**19 // self.terms)
+
+    def posterior(self, noise: Noise) -> Estimate:
+        return self.inner.posterior(noise.holding(self.linear.project(noise)))
+
+
+def dense(prior: Hierarchy, data: Data, norm: Norm) -> Projected:
+    """Inference under Gaussian coefficients with the prior's scales.
+
+    The terms double until, on a few pilot seeds, the first half of them gives the same metrics.
+    """
+    if isinstance(prior, Truncated) and prior.terms:
+        linear = data.likelihood(prior.basis, within_limit(prior.terms))
+        problem = Problem(linear, norm.gauge(data, prior.basis, prior.terms))
+        return Projected(linear, DenseConjugate(problem, prior.given(prior.terms)))
+    terms, gauge = 16, norm.gauge(data, prior.basis, 16)
+    while True:
+        terms, half_gauge = within_limit(2 * terms), gauge
+        linear, gauge = data.likelihood(prior.basis, terms), norm.gauge(data, prior.basis, terms)
+        # A hyperparameter would follow signal in later terms, which no comparison here can see.
+        hidden = not isinstance(prior, Fixed) and linear.rest > terms * linear.noise_sd**2
+        if hidden and terms < min(MAX_TERMS, data.n):
+            continue
+        pilot = Noise("pilot", _PILOTS, linear.width)
+        pilot = pilot.holding(linear.project(pilot))
+        half = replace(linear, matrix=linear.matrix[:, : terms // 2])
+        coarse = _inference(prior, Problem(half, half_gauge), pilot)
+        fine = _inference(prior, Problem(linear, gauge), pilot)
+        if _agree(coarse.posterior(pilot), fine.posterior(pilot)):
+            return Projected(linear, fine)
+
+
+def within_limit(terms: int) -> int:
+    if terms > MAX_TERMS:
+        raise LimitError(
+            f"more than {MAX_TERMS:,} terms matter, which is the limit outside the operator's own "
+            "basis, grid and norms; use a smoother prior or a smaller n"
+        )
+    return terms
+
+
+def _inference(
+    prior: Hierarchy, problem: Problem, pilot: Noise
+) -> DenseConjugate | Empirical | Hierarchical:
+    match prior:
+        case Continuous():
+            return mixture(continuous_family(problem, prior, pilot))
+        case Truncated():
+            return mixture(truncated_family(problem, prior))
+    assert isinstance(prior, Fixed)
+    return DenseConjugate(problem, prior)
+
+
+def _agree(coarse: Posterior, fine: Posterior) -> bool:
+    pairs = [
+        (coarse.error, fine.error),
+        (coarse.spread, fine.spread),
+        (coarse.prediction_error, fine.prediction_error),
+    ]
+    return all(np.abs(a - b).mean() <= TOLERANCE * b.mean() for a, b in pairs)

@@ -1,0 +1,88 @@
+"""Where the posterior of a continuous hyperparameter lives, and how finely to cover it.
+
+The lattice is chosen before any seed is seen, from the log evidence's expectation and from how
+far the noise can move it. It narrows and moves with n.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from invstore.engine.arrays import Flags, Floats
+from invstore.engine.exact import Component
+from invstore.engine.hierarchy import Continuous
+from invstore.engine.noise import Noise
+from invstore.errors import LimitError
+
+_MOST_POINTS = 4096
+
+
+class Survey(NamedTuple):
+    """The log evidence at several values of θ, over all noise."""
+
+    expected: Floats
+    loadings: Floats  # A row for each θ. The distance of two rows is the sd of their difference.
+
+
+class Lattice(NamedTuple):
+    thetas: Floats  # Evenly spaced.
+    weighty: Floats  # Those on which a typical seed puts much of its weight.
+
+
+def is_plausible(deficit: Floats, sd: Floats) -> Flags:
+    """Whether any seed may give weight to a value that trails the best by this in expectation."""
+    return np.asarray(deficit <= 16 + 5 * sd)
+
+
+def find_lattice(
+    prior: Continuous, survey: Callable[[Floats], Survey], build: Callable[[float], Component]
+) -> Lattice:
+    low, high = prior.span
+    step, sharpness = (high - low) / 16, None
+    while (size := math.ceil((high - low) / step) + 1) <= _MOST_POINTS:
+        thetas, spacing = np.linspace(low, high, size, retstep=True)
+        score, loadings = survey(thetas)
+        if not prior.empirical:
+            score = score + prior.log_density(thetas)
+        best = int(score.argmax())
+        deficit, sd = score[best] - score, np.linalg.norm(loadings - loadings[best], axis=1)
+        bend = np.pad(np.diff(deficit, 2), 1, "edge").clip(min=0)
+        # A second mode may hide between two points, by up to an eighth of the bend.
+        dip = deficit <= np.minimum(np.roll(deficit, 1), np.roll(deficit, -1))
+        # A value with large variances counts more in the spread than its probability says.
+        sizes = prior.log_sizes(thetas) * (not prior.empirical)
+        slack = dip * bend / 4 + np.maximum(sizes - sizes[best], 0)
+        kept = np.flatnonzero(is_plausible(deficit - slack, sd))
+        first, last = max(kept[0] - 1, 0), min(kept[-1] + 1, size - 1)
+
+        curvature = bend[deficit <= 1].max() / spacing**2
+        if sharpness is None and spacing <= 1.5 * _spacing(prior, curvature):
+            near = build(thetas[best]), build(thetas[best] + spacing / 2)
+            sharpness = 0 if prior.empirical else (2 * _separation(*near) / spacing) ** 2
+        needed = _spacing(prior, curvature + (sharpness or 0))
+        if spacing <= 1.15 * needed:
+            if not prior.empirical and kept[-1] == size - 1 and high == prior.span[1]:
+                raise LimitError("the hyperprior's tail is so heavy that the spread is infinite")
+            return Lattice(thetas[first : last + 1], thetas[deficit <= 2 + sd])
+        low, high = thetas[first], thetas[last]
+        step = max(needed, min(spacing / 2, (high - low) / 16))
+    raise LimitError(f"the hyperparameter needs more than {_MOST_POINTS:,} quadrature points")
+
+
+def _spacing(prior: Continuous, curvature: float) -> float:
+    """At 1.1 sds, the trapezoid rule integrates a normal density to 10⁻⁶."""
+    return min(prior.step, 1.1 / math.sqrt(curvature + 1e-9))
+
+
+def _separation(one: Component, other: Component) -> float:
+    """How many sds apart their squared distances lie. A mixture's balls must resolve that too."""
+    posteriors = [member.posterior(Noise.silence(member.width)) for member in (one, other)]
+    pairs = [
+        [posterior.to_truth().outline() for posterior in posteriors],
+        [posterior.to_mean().outline() for posterior in posteriors],
+    ]
+    # The floor stands for the accuracy asked: a shift below it need not be resolved.
+    gaps = (abs(a.mean - b.mean) / np.sqrt(a.variance + (2e-4 * a.mean) ** 2) for a, b in pairs)
+    return float(max(gap[0] for gap in gaps))

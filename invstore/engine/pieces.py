@@ -1,0 +1,87 @@
+"""One cell's posterior as a mixture of laws on the coefficients of a basis."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from invstore.engine.arrays import Floats
+from invstore.engine.functions import Hyperposterior, Marginals, RandomFunction, View
+from invstore.engine.hierarchy import Hierarchy
+
+_ENTRIES = 2**22  # Of a matrix of values at a time.
+
+
+class Piece(ABC):
+    """The law of the first coefficients, given the hyperparameter."""
+
+    mean: Floats
+    # The total variance of all later terms. They are so rough that they act as white noise.
+    roughness: float = 0.0
+    is_gaussian: bool = True
+
+    @abstractmethod
+    def variance(self, rows: Floats) -> Floats:
+        """The variance of each entry of rows·f."""
+
+    @abstractmethod
+    def draws(self, count: int, rng: np.random.Generator) -> Floats:
+        """Coefficients as (draw, term)."""
+
+
+@dataclass
+class Expanded(RandomFunction):
+    """Piece i has the probability that `hyperposterior` gives to its value i."""
+
+    prior: Hierarchy
+    pieces: Sequence[Piece]
+    hyperposterior: Hyperposterior
+
+    def coefficients(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Draws as (draw, term), and the sd of the white noise that completes each."""
+        chosen = rng.choice(len(self.pieces), count, p=self.hyperposterior.probabilities)
+        draws, rough = np.zeros((count, self._terms)), np.empty(count)
+        for i in np.unique(chosen):
+            piece, own = self.pieces[i], np.flatnonzero(chosen == i)
+            draws[own, : piece.mean.size] = piece.draws(own.size, rng)
+            rough[own] = np.sqrt(piece.roughness)
+        return draws, rough
+
+    def draws(self, view: View, count: int, rng: np.random.Generator) -> Floats:
+        values = []
+        for part in np.array_split(np.arange(count), 1 + count * self._terms // (4 * _ENTRIES)):
+            draws, rough = self.coefficients(part.size, rng)
+            smooth = np.hstack([draws @ rows.T for rows in self._rows(view)])
+            values.append(
+                smooth + (not view.image) * rough[:, None] * rng.normal(size=smooth.shape)
+            )
+        return np.vstack(values)
+
+    def marginals(self, view: View) -> Marginals:
+        if not all(piece.is_gaussian for piece in self.pieces):
+            return super().marginals(view)
+        means, variances = [], []
+        for rows in self._rows(view):
+            own = [(piece, rows[:, : piece.mean.size]) for piece in self.pieces]
+            means.append([r @ piece.mean for piece, r in own])
+            variances.append([p.variance(r) + (not view.image) * p.roughness for p, r in own])
+        return Marginals(self.hyperposterior.probabilities, np.hstack(means), np.hstack(variances))
+
+    @property
+    def _terms(self) -> int:
+        return max(piece.mean.size for piece in self.pieces)
+
+    def _rows(self, view: View) -> Iterator[Floats]:
+        basis, terms, step = self.prior.basis, self._terms, max(1, _ENTRIES // self._terms)
+        for start in range(0, len(view.x), step):
+            x = view.x[start : start + step]
+            if view.image:
+                yield self.prior.operator.image(basis, x, terms)
+            else:
+                yield basis.values(x, np.arange(1, terms + 1))
+
+
+def certain(log_evidence: float) -> Hyperposterior:
+    """The hyperposterior of a prior without a hyperparameter."""
+    return Hyperposterior({}, np.ones(1), log_evidence)

@@ -1,0 +1,159 @@
+"""The independent posteriors of the terms of a series, as (term, seed).
+
+Term k is its scale times a ξ from the law, and the data say z = cξ + a standard normal.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from invstore.engine.arrays import Complexes, Floats, Ints
+from invstore.engine.balls.distance import exponential, logarithm
+from invstore.engine.balls.forms import log_transform
+from invstore.engine.laws import Law, constants
+from invstore.engine.series.panels import Panels, Tilted, integrate
+
+_PAIRS = 1024  # Integrated at a time, so that they stay in the cache.
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(16)
+_RADIANS = 36  # Of oscillation, in a panel of those nodes.
+
+
+def posterior_terms(law: Law, scales: Floats, c: Floats, z: Floats) -> "Terms":
+    """`scales` and `c` are columns."""
+    if not law.is_gaussian:
+        return _by_quadrature(law, scales, c, z)
+    shrunk = 1 / (1 + c * c)
+    gain = (z * z * (c * c * shrunk) + np.log(shrunk)) / 2
+    return Terms(gain, scales * c * shrunk * z, scales**2 * shrunk)
+
+
+@dataclass
+class Terms:
+    """Gaussian posteriors."""
+
+    gain: Floats  # The log Bayes factor of the term against its absence.
+    mean: Floats
+    variance: Floats  # One column, if all seeds share it.
+
+    def lower_tail(self, centre: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
+        """For q = (f − centre)² with this mean and Gaussian variance: a floor, and a v such that
+        a sum of such squares falls t below its mean with a probability under exp(−t²/2Σv)."""
+        return np.zeros((len(mean), 1)), variance
+
+    def logs(self, s: Complexes, centre: Floats, terms: slice, seeds: Ints) -> Complexes:
+        """log E exp(−s(f − centre)²) as (term, seed, s)."""
+        variance = self.variance[terms, seeds if self.variance.shape[1] > 1 else [0], None]
+        per_variance, per_square = log_transform(s, variance)
+        logs = per_square * np.square(self.mean[terms, seeds] - centre[terms, seeds])[..., None]
+        logs += per_variance * variance
+        return np.asarray(logs)
+
+    def total_log(self, s: Complexes, centre: Floats, terms: int, seeds: Ints) -> Complexes:
+        """The sum of `logs` over the first terms."""
+        per_variance, per_square = log_transform(s, self.variance[:terms])
+        squares = np.square(self.mean[:terms, seeds] - centre[:terms, seeds])
+        total = (squares.T @ per_square.view(float)).view(complex)
+        return np.asarray(total + self.variance[:terms, 0] @ per_variance)
+
+    def draws(self, count: int, rng: np.random.Generator) -> Floats:
+        """For the first seed, as (draw, term)."""
+        return rng.normal(self.mean[:, 0], np.sqrt(self.variance[:, 0]), (count, len(self.mean)))
+
+
+def _by_quadrature(law: Law, scales: Floats, c: Floats, z: Floats) -> "Terms":
+    # Below 10⁻⁸, c no longer changes the posterior.
+    tilted = Tilted(law, np.broadcast_to(np.maximum(c, 1e-8), z.shape).ravel(), z.ravel())
+    chunks = np.array_split(np.arange(z.size), 1 + z.size // _PAIRS)
+    moments, panels = zip(*(integrate(tilted, owners) for owners in chunks), strict=True)
+    log_mass, mean, variance, third, fourth = np.hstack(moments).reshape(5, *z.shape)
+    shape = np.maximum(np.abs(third) / variance**1.5, np.abs(fourth / variance**2 - 3))
+    held = Panels(*map(np.concatenate, zip(*panels, strict=True)))
+    return _Curved(
+        gain=log_mass + z * z / 2 - constants(law)[0],
+        mean=scales * mean,
+        variance=scales**2 * variance,
+        third=scales**3 * third,
+        fourth=scales**4 * fourth,
+        scales=np.broadcast_to(scales, z.shape).ravel(),
+        tilted=tilted,
+        log_mass=log_mass.ravel(),
+        panels=held.take(shape.ravel()[held.owner] > 1e-3),
+    )
+
+
+@dataclass
+class _Curved(Terms):
+    """Posteriors of which most are Gaussian to 0.1%. The others own panels, by their flat index."""
+
+    third: Floats
+    fourth: Floats
+    scales: Floats
+    tilted: Tilted
+    log_mass: Floats
+    panels: Panels
+
+    def lower_tail(self, centre: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
+        floor, bound = np.zeros(mean.shape), variance.copy()
+        pairs, nearest = self._nearest(self.panels, centre)
+        floor.flat[pairs] = nearest * self.scales[pairs] ** 2
+        # Maurer's inequality: the second moment about the floor bounds the lower tail.
+        excess = self.fourth - 3 * self.variance**2 + 4 * (self.mean - centre) * self.third
+        bound.flat[pairs] += (excess + (mean - floor) ** 2).flat[pairs]
+        return floor, bound
+
+    def logs(self, s: Complexes, centre: Floats, terms: slice, seeds: Ints) -> Complexes:
+        logs = super().logs(s, centre, terms, seeds)
+        flat = (np.arange(terms.start, terms.stop)[:, None] * centre.shape[1] + seeds).ravel()
+        first, last = (self.panels.owner.searchsorted(flat, side) for side in ("left", "right"))
+        counts = last - first
+        if counts.any():
+            own = np.repeat(last - counts.cumsum(), counts) + np.arange(counts.sum())
+            logs.reshape(-1, s.size)[counts > 0] = self._integrated(
+                s, centre, self.panels.take(own)
+            )
+        return logs
+
+    def total_log(self, s: Complexes, centre: Floats, terms: int, seeds: Ints) -> Complexes:
+        return np.asarray(self.logs(s, centre, slice(0, terms), seeds).sum(axis=0))
+
+    def draws(self, count: int, rng: np.random.Generator) -> Floats:
+        draws, seeds = super().draws(count, rng), self.mean.shape[1]
+        for pair in np.unique(self.panels.owner[self.panels.owner % seeds == 0]):
+            own = self.panels.take(self.panels.owner == pair)
+            cells = own.split(np.full(own.owner.size, 256))
+            mass = self._masses(cells, cells.at(np.array([0.5])))[:, 0]
+            _, low, high = cells.take(rng.choice(mass.size, count, p=mass / mass.sum()))
+            draws[:, pair // seeds] = self.scales[pair] * rng.uniform(low, high)
+        return draws
+
+    def _nearest(self, panels: Panels, centre: Floats) -> tuple[Ints, Floats]:
+        """The owners, and each one's least (ξ − centre)²."""
+        middle, starts = centre.flat[panels.owner] / self.scales[panels.owner], panels.starts()
+        gaps = np.maximum(np.maximum(panels.low - middle, middle - panels.high), 0)
+        return panels.owner[starts], np.minimum.reduceat(gaps, starts) ** 2
+
+    def _masses(self, panels: Panels, x: Floats) -> Floats:
+        log_density = self.tilted.log_density(panels.owner, x) - self.log_mass[panels.owner, None]
+        return np.asarray(np.exp(log_density.clip(min=-600)) * (panels.high - panels.low)[:, None])
+
+    def _integrated(self, s: Complexes, centre: Floats, panels: Panels) -> Complexes:
+        """`logs` for the owners of these panels, on panels that resolve the oscillation."""
+        pairs, nearest = self._nearest(panels, centre)
+        squared = self.scales[pairs] ** 2
+        middle, group = centre.flat[pairs] / self.scales[pairs], pairs.searchsorted(panels.owner)
+        # Past this distance, exp(−s(f − centre)²) has damped everything.
+        reach = np.sqrt(nearest + 24 / (s[0].real * squared))[group]
+        low, high = (np.clip(end - middle[group], -reach, reach) for end in panels[1:])
+        radians = s[-1].imag * squared[group] * 2 * np.maximum(-low, high) * (high - low)
+        pieces = np.ceil(radians / _RADIANS).astype(int)
+        cells = Panels(panels.owner, low + middle[group], high + middle[group]).split(pieces)
+        x, group = cells.at((1 + _NODES) / 2), pairs.searchsorted(cells.owner)
+        q = (((x - middle[group, None]) ** 2 - nearest[group, None]) * squared[group, None]).ravel()
+        waves = exponential(-s[0].real * q, -s[0].imag * q)
+        waves *= (self._masses(cells, x) * (_WEIGHTS / 2)).ravel()
+        turn = exponential(np.zeros(1), (s[0].imag - s[1].imag) * q)
+        sums, starts = np.empty((pairs.size, s.size), complex), cells.starts() * _NODES.size
+        for m in range(s.size):
+            sums[:, m] = np.add.reduceat(waves, starts)
+            waves *= turn
+        return logarithm(sums) - np.outer(nearest * squared, s)

@@ -32,8 +32,9 @@ def export(cells: xr.Dataset, path: str | os.PathLike[str], form: str | None = N
         raise InputError("the dataset has no cell.")
     if missing := [name for name in chosen.needs if not importlib.util.find_spec(name)]:
         raise InputError(f"{named or form} needs more: pip install {' '.join(missing)}")
+    stacked = [d for d in cells.dims if isinstance(cells.indexes.get(d), pd.MultiIndex)]
     with written(path) as draft:
-        chosen.write(cells, draft)
+        chosen.write(cells.reset_index(stacked), draft)
 
 
 def declaration(cells: xr.Dataset) -> str:

@@ -59,7 +59,7 @@ def _frame(dataset: xr.Dataset, columns: list[Hashable]) -> pd.DataFrame:
     dataset = dataset.compute()
 
     def column(variable: xr.Variable) -> np.ndarray | pd.Categorical:
-        if variable.dtype.kind not in "OU":
+        if variable.dtype.kind not in "OTU":
             return np.ravel(variable.set_dims(sizes).values)  # type: ignore[no-untyped-call]
         # A label is kept once, however many rows have it.
         codes, labels = pd.factorize(variable.values.ravel())

@@ -1,11 +1,13 @@
 import importlib.util
 import subprocess
 import sys
+from importlib import metadata
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from packaging.requirements import Requirement
 
 from invstore import InputError, Store
 from tests.analysis.cubes import HOSTILE, STUDY, as_query, cube, store
@@ -89,17 +91,28 @@ def test_what_cannot_be_written_is_refused(name, message, tmp_path, monkeypatch)
         cube().invstore.export(tmp_path / name)
 
 
-def test_a_published_cube_opens_with_only_xarray_and_zarr():
-    script = """
-import sys
-sys.modules.update(dict.fromkeys(["invstore", "dask", "distributed", "scipy", "pyarrow"]))
+def install(name, folder):
+    """Links a distribution into the folder, with what it requires and nothing more."""
+    distribution = metadata.distribution(name)
+    for top in {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}:
+        if not (folder / top).exists():
+            (folder / top).symlink_to(distribution.locate_file(top))
+    for needed in map(Requirement, distribution.requires or []):
+        if not needed.marker or needed.marker.evaluate({"extra": ""}):
+            install(needed.name, folder)
+
+
+def test_a_published_cube_opens_with_only_xarray_and_zarr(tmp_path):
+    for name in ("xarray", "zarr"):
+        install(name, tmp_path)
+    script = f"""
 import xarray
-cube = xarray.open_zarr(sys.argv[1])
-print(*cube.prior.values, int(cube.error.sel(prior="<b>", n=100).count()))
+cube = xarray.open_zarr({str(store().run("labels").path)!r})
+print(*cube.prior.values, int(cube.error.sel(prior="<b>", n=100).count()), cube.error.chunks)
 """
-    path = store().run("labels").path
-    done = subprocess.run([sys.executable, "-Werror", "-c", script, path], capture_output=True)
-    assert (done.stderr.decode(), done.stdout.decode().split()) == ("", [*HOSTILE, "3"])
+    command = [sys.executable, "-S", "-E", "-Werror", "-c", script]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stderr, done.stdout.split()) == ("", [*HOSTILE, "3", "None"])
 
 
 def test_csv_quotes_what_would_break_a_row(tmp_path):

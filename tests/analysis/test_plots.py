@@ -118,6 +118,14 @@ def test_a_ragged_query_names_its_curves_by_the_parameters_that_differ():
         np.testing.assert_allclose(line(drawn, "series")[1], expected)
 
 
+def test_curves_stay_apart_along_a_stacked_or_unlabelled_dimension():
+    cells = cube([0.2]).isel(n=0)
+    stacked = cells.stack(pair=["prior", "beta"]).invstore.plot.rates()
+    assert [one.get_title() for one in stacked.axes] == ["β = 1", "β = 2"]
+    twice = xr.concat([cells.sel(beta=1)] * 2, "run").invstore.plot.rates()
+    assert [one.get_title() for one in twice.axes] == ["run = 0, β = 1", "run = 1, β = 1"]
+
+
 def test_a_users_own_variables_have_no_guides_and_a_prior_without_one_no_entry():
     cells = cube().drop_vars(["theory", "level", "covered"]).rename(radius="loss", beta="size")
     cells["loss"] = cells.loss.where(cells.prior == "b")

@@ -1,9 +1,11 @@
+import shutil
+
 import numpy as np
 import pytest
 import xarray as xr
 from scipy import stats
 
-from invstore import InputError
+from invstore import DamageError, InputError, Store
 from tests.analysis.cubes import as_query, by_labels, cube, no_computing, store
 
 
@@ -68,6 +70,15 @@ def test_nothing_is_read_until_values_are_asked_for():
                 shaped.invstore.sample_size(0.01),
             ]
             assert all("dask.array" in result._repr_html_() + repr(result) for result in results)
+
+
+def test_no_file_of_results_is_opened_until_values_are_asked_for(tmp_path):
+    shutil.copy(store().path / "catalog.db", tmp_path)
+    cells = Store(tmp_path).open("study").sel(beta=1)
+    means = cells.invstore.summary()
+    assert "radius_se" in means._repr_html_() + cells._repr_html_()
+    with pytest.raises(DamageError):
+        means.compute()
 
 
 def test_a_summary_cannot_be_summarised_again():

@@ -11,6 +11,7 @@ from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 
 from invstore.analysis.moments import CONFIDENCE
+from invstore.analysis.plots.charts import Chart
 from invstore.analysis.plots.panels import Sheet
 
 # A user's text is neither mathtext nor TeX.
@@ -32,6 +33,7 @@ def draw(ax: Axes, sheet: Sheet, title: str, points: pd.DataFrame, letters: int)
     """A line of text has room for so many letters."""
     chart, shown = sheet.chart, points[points["y"].notna()]
     ax.set(xscale="log" if chart.log_x else "linear", yscale="log" if chart.log_y else "linear")
+    _horizontal(ax, sheet)
     for place, entry in enumerate(sheet.entries):
         curve = points[points["entry"] == entry]
         if curve["y"].notna().any():
@@ -41,7 +43,7 @@ def draw(ax: Axes, sheet: Sheet, title: str, points: pd.DataFrame, letters: int)
         if chart.log_y:
             line *= (family["y"] / family["reference"]).min() / _gap(shown["y"])
         _guide(ax, line.index.to_numpy(), line.to_numpy(), label=chart.reference, **_REFERENCE)
-    _frame(ax, sheet, shown)
+    _frame(ax, chart, shown)
     ax.set_title(wrapped(title, letters), **PLAIN)
     ax.set_xlabel(chart.xlabel, **PLAIN)
     ax.set_ylabel(wrapped(chart.ylabel, letters), **PLAIN)
@@ -115,16 +117,20 @@ def _gap(y: "pd.Series[float]") -> float:
     return float(max((y.max() / y.min()) ** 0.1, 1.02))
 
 
-def _frame(ax: Axes, sheet: Sheet, shown: pd.DataFrame) -> None:
+def _horizontal(ax: Axes, sheet: Sheet) -> None:
+    """The same in every panel, and wide enough for the sizes that are still pending."""
     chart, x = sheet.chart, sheet.points["x"]
     low, high = np.log([x.min(), x.max()]) if chart.log_x else (x.min(), x.max())
-    pad = 0.07 * (high - low) or 0.5
+    pad = 0.07 * (high - low) or (0.5 if chart.log_x else 0.5 * high)
     limits = np.array([low - pad, high + pad])
     ax.set_xlim(*(np.exp(limits) if chart.log_x else limits))
     if chart.log_x:
         _log_ticks(ax.xaxis, 5, decimal=(1, 1e4))
     else:
         ax.xaxis.set_major_locator(ticker.MaxNLocator(6, steps=_ROUND))
+
+
+def _frame(ax: Axes, chart: Chart, shown: pd.DataFrame) -> None:
     if chart.proportion:
         ax.set_ylim(-0.04, 1.04)
     elif shown.empty:

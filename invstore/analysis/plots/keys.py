@@ -42,14 +42,18 @@ def _spelled(value: Any) -> str:
 
 def _labels(settings: xr.DataArray, dimension: Hashable) -> pd.DataFrame:
     """A cube has labels. A query has kinds, which get the parameters that tell them apart."""
-    if dimension in settings.coords:
+    if dimension in settings.coords and not isinstance(
+        settings.indexes.get(dimension), pd.MultiIndex
+    ):
         return pd.DataFrame({dimension: settings[dimension].values})
-    table = parameters(settings.coords.to_dataset(), dimension)
+    table = parameters(settings.to_dataset(name="_"), dimension)
     labels = pd.DataFrame(index=table.index)
     for key in table:
         if not any(str(key).startswith(f"{other}_") for other in table):
             own = [str(name) for name in table if str(name).startswith(f"{key}_")]
             labels[key] = _variants(table, str(key), own) if own else table[key]
+    if labels.columns.empty or labels.duplicated().any():
+        labels[dimension] = labels.index
     return labels
 
 

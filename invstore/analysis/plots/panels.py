@@ -44,7 +44,7 @@ class Sheet:
     def whole(self) -> Self:
         """Itself, if a figure can hold it."""
         if not self.entries:
-            raise InputError(f"there is nothing to plot: no cell gives a {self.chart.ylabel}.")
+            raise InputError(f"there is nothing to plot: no cells give the {self.chart.ylabel}.")
         for things, count in (("panels", len(self.titles)), ("curves", len(self.entries))):
             if count > MOST:
                 raise InputError(f"{count:,} {things} are too many. Select up to {MOST} first.")

@@ -31,13 +31,12 @@ def rates(
     if measured.empty.any():
         lacking = measured.empty & done(bare).any(["n_index", "seed"]).compute()
         theory = withdrawn(theory, lacking, f"this prior has no {metric}")
-    low, high = measured.exponent - measured.margin, measured.exponent + measured.margin
     ess = least_ess(bare, metric)
-    verdict = _verdict(measured, low, high, theory, tolerance, mixed=~(ess < LOW_ESS))
+    verdict = _verdict(measured, theory, tolerance, mixed=~(ess < LOW_ESS))
     variables = {
         "exponent": (measured.exponent, f"exponent of {metric}"),
-        "exponent_low": (low, "lower end of its 95% interval"),
-        "exponent_high": (high, "upper end of its 95% interval"),
+        "exponent_low": (measured.low, "lower end of its 95% interval"),
+        "exponent_high": (measured.high, "upper end of its 95% interval"),
         "predicted": (theory["predicted"], "predicted exponent"),
         "minimax": (theory["minimax"], "minimax exponent"),
         "verdict": (verdict, "verdict on the prediction"),
@@ -56,7 +55,7 @@ def rates(
     labels = cube.drop_dims(["n_index", "seed"]).drop_vars(PREDICTIONS, errors="ignore").coords
     require_free(variables, labels)
     result = {
-        name: described(array.broadcast_like(low).transpose(*values.dims[:-2], ...), text)
+        name: described(array.broadcast_like(measured.low).transpose(*values.dims[:-2], ...), text)
         for name, (array, text) in variables.items()
     }
     before, after = ends(n)
@@ -102,12 +101,7 @@ def _aligned(conjecture: float | xr.DataArray, values: xr.DataArray) -> xr.DataA
 
 
 def _verdict(
-    measured: Fit,
-    low: xr.DataArray,
-    high: xr.DataArray,
-    theory: xr.Dataset,
-    tolerance: float,
-    mixed: xr.DataArray,
+    measured: Fit, theory: xr.Dataset, tolerance: float, mixed: xr.DataArray
 ) -> xr.DataArray:
     """An exponent is only said to differ once the slope has stopped moving."""
     middle = (measured.smallest + measured.largest) / 2
@@ -119,9 +113,9 @@ def _verdict(
     settled = sound & steady & (theory["base"] == "n")
     cases = {
         "no_theory": theory["predicted"].isnull(),
-        "agrees": sound & (low >= floor) & (high <= ceiling),
-        "faster": settled & (low > ceiling),
-        "slower": settled & (high < floor),
+        "agrees": sound & (measured.low >= floor) & (measured.high <= ceiling),
+        "faster": settled & (measured.low > ceiling),
+        "slower": settled & (measured.high < floor),
     }
     conditions = xr.broadcast(*cases.values())
     verdicts = np.select([c.values for c in conditions], list(cases), "unsettled")

@@ -10,7 +10,8 @@ from invstore.analysis.moments import critical, moments
 
 class Fit(NamedTuple):
     exponent: xr.DataArray
-    margin: xr.DataArray  # Half the length of its interval.
+    low: xr.DataArray
+    high: xr.DataArray
     first_half: xr.DataArray
     second_half: xr.DataArray
     local: xr.DataArray  # Between neighbouring sizes, along `n_step`.
@@ -37,14 +38,14 @@ def fit(values: xr.DataArray, n: xr.DataArray, x: xr.DataArray) -> Fit:
     weights = _weights(x.where(y.notnull()))
     ratio = 1 + (mean - values) / (mean * (count - 1).where(count > 1))
     change = (weights * log(ratio.where(ratio > 0))).sum("n_index", min_count=1)
-    jackknife = xr.Dataset(moments(change)._asdict()).compute()
+    exponent, (below, above) = slope(y.notnull()), _margins(change, fewest=_least(count))
 
     # Each size has noise of its own, so the errors at the two ends of a step add in squares.
     before, after = ends(critical(count) * means["se"] / mean)
     return Fit(
-        exponent=slope(y.notnull()),
-        # A half-finished grid knows the error no better than its size with the fewest seeds does.
-        margin=critical(_least(count)) * jackknife["se"] * (jackknife["seeds"] - 1),
+        exponent=exponent,
+        low=exponent - below,
+        high=exponent + above,
         first_half=slope(side <= 0),
         second_half=slope(side >= 0),
         local=_step(y) / _step(x),
@@ -64,6 +65,24 @@ def ends(array: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
     """The values before and after each step from one size to the next."""
     array = array.rename(n_index="n_step")
     return array.isel(n_step=slice(-1)), array.isel(n_step=slice(1, None))
+
+
+def _margins(change: xr.DataArray, fewest: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
+    """How far the interval reaches down and up, from what each seed adds to the exponent.
+
+    A series prior's radius is skewed, and Student's interval then falls short on the side of the
+    long tail. That side gets the first Cornish–Fisher term, skewness·(2t² + 1)/(6√seeds).
+    """
+    sums = xr.Dataset(moments(change)._asdict() | {"cubes": moments(change**3).mean}).compute()
+    seeds, mean, se = sums["seeds"], sums["mean"], sums["se"]
+    third = sums["cubes"] - 3 * mean * se**2 * (seeds - 1) - mean**3
+    # Fisher's unbiased third cumulant over the cubed sd, which is se·√seeds.
+    divisor = (seeds - 1) * (seeds - 2) * se**3
+    skewness = (third * seeds**0.5 / divisor.where(divisor > 0)).fillna(0)
+    shift = skewness * (2 * critical(seeds) ** 2 + 1) / (6 * seeds**0.5)
+    # A half-finished grid knows the error no better than its size with the fewest seeds does.
+    reach, error = critical(fewest), se * (seeds - 1)
+    return (reach - shift.clip(max=0)) * error, (reach + shift.clip(min=0)) * error
 
 
 def _step(array: xr.DataArray) -> xr.DataArray:

@@ -20,11 +20,13 @@ def test_a_pure_power_has_its_exponent_everywhere():
     np.testing.assert_allclose(found.n_mid, 10 ** np.arange(4.5, 12))
 
 
-def test_the_interval_is_that_of_leaving_each_seed_out():
+def test_the_interval_is_that_of_leaving_each_seed_out_and_longer_on_the_skewed_side():
     cells = cube(noise=0.5, seeds=8).isel(prior=0, beta=0)
     values = cells.radius.values
     without = np.array([slope(SIZES, np.delete(values, i, 1).mean(1)) for i in range(8)])
     expected = stats.t.interval(0.95, 7, slope(SIZES, values.mean(1)), (7 * without.var()) ** 0.5)
+    shift = stats.skew(-without, bias=False) * (2 * stats.t.ppf(0.975, 7) ** 2 + 1) / (6 * 8**0.5)
+    expected += np.sort([0, shift]) * (7 * without.var()) ** 0.5
     found = cells.chunk(seed=3, n=4).invstore.rates()
     np.testing.assert_allclose([found.exponent_low, found.exponent_high], expected)
 
@@ -37,7 +39,15 @@ def repeats(seeds):
 @pytest.mark.parametrize("seeds", [3, 40])
 def test_the_interval_covers_the_true_exponent_as_often_as_it_says(seeds):
     found = repeats(seeds).invstore.rates()
-    assert 0.93 < ((found.exponent_low < 0.2) & (found.exponent_high > 0.2)).mean() < 0.97
+    assert 0.93 < ((found.exponent_low < 0.2) & (found.exponent_high > 0.2)).mean() < 0.98
+
+
+def test_the_interval_covers_when_one_size_has_a_long_tail():
+    cells = repeats(40)
+    tail = np.random.default_rng(4).lognormal(-0.5, 1, cells.radius.shape)
+    cells["radius"] = cells.radius.where(cells.n > 10**4, cells.radius * (tail + 1) / 2)
+    found = cells.sel(n=[10**4, 10**12]).invstore.rates()
+    assert 0.92 < ((found.exponent_low < 0.2) & (found.exponent_high > 0.2)).mean() < 0.98
 
 
 def test_a_size_with_two_seeds_does_not_borrow_the_certainty_of_the_others():

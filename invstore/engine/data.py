@@ -13,6 +13,8 @@ from invstore.engine.noise import Noise
 from invstore.engine.operators import Operator
 from invstore.engine.sequences.coefficients import Coefficients
 
+BetaLaw = tuple[float, float]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Linear:
@@ -33,6 +35,20 @@ class Linear:
         return self.signal + self.noise_sd * self.project(noise)
 
 
+class Sample(ABC):
+    """The points of a design, for one n and, if they are random, one seed."""
+
+    law: BetaLaw | None  # Of each coordinate, as n grows.
+
+    @abstractmethod
+    def points(self, operator: Operator) -> Floats:
+        """x_1, …, x_n."""
+
+    @abstractmethod
+    def observe(self, operator: Operator, truth: Coefficients, beta: float, sigma: float) -> "Data":
+        """Y_i = Af0(x_i) + σ Z_i."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Data(ABC):
     """n observations of the truth, as a function of the noise. They never see the prior."""
@@ -41,6 +57,7 @@ class Data(ABC):
     truth: Coefficients  # In the operator's basis.
     beta: float
     n: int
+    sample: Sample | None = None  # Where they were observed, if at points.
 
     def decoupled(self, basis: System) -> Decoupled | None:
         """The data as independent numbers, if they are that in this basis."""

@@ -11,9 +11,11 @@ import numpy as np
 P = ParamSpec("P")
 T = TypeVar("T")
 
-CAPACITY = 2**28  # Bytes, over all functions. The newest result is kept whatever its size.
+CAPACITY = 3 * 2**27  # Bytes, over all functions. The newest result is kept whatever its size.
 
-_kept: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
+_MOST = 512
+
+_kept: OrderedDict[Hashable, tuple[Any, dict[int, int]]] = OrderedDict()
 _lock = threading.Lock()
 
 
@@ -24,27 +26,40 @@ def remembered(function: Callable[P, T]) -> Callable[P, T]:
     def recall(*args: P.args, **kwargs: P.kwargs) -> T:
         key = (function, args, tuple(kwargs.items()))
         with _lock:
-            found = _kept.pop(key, None)
-        if found is None:
+            if found := _kept.pop(key, None):
+                _kept[key] = found
+        if not found:
             result = function(*args, **kwargs)
-            found = result, _size((args, result), set())
-        with _lock:
-            _kept[key] = found
-            total = sum(size for _, size in _kept.values())
-            while total > CAPACITY and len(_kept) > 1:
-                total -= _kept.popitem(last=False)[1][1]
+            found = result, _sizes((args, result), {})
+            with _lock:
+                _kept[key] = found
+                _evict()
         value: T = found[0]
         return value
 
     return recall
 
 
-def _size(value: object, seen: set[int]) -> int:
-    """The bytes in the arrays that a value holds. Everything counts for something."""
-    if id(value) in seen:
-        return 0
-    seen.add(id(value))
+def _evict() -> None:
+    """Drops the oldest results. An array that several hold counts once."""
+    held: dict[int, int] = {}
+    total = 0
+    for age, (_, sizes) in enumerate(reversed(list(_kept.values()))):
+        total += sum(size for key, size in sizes.items() if key not in held)
+        held |= sizes
+        if age and (total > CAPACITY or age >= _MOST):
+            _kept.popitem(last=False)
+
+
+def _sizes(value: object, seen: dict[int, int]) -> dict[int, int]:
+    """The bytes in each array that a value holds, by its identity."""
     if isinstance(value, np.ndarray):
-        return value.nbytes
-    held = value if isinstance(value, tuple) else getattr(value, "__dict__", {}).values()
-    return 2**14 + sum(_size(entry, seen) for entry in held)
+        seen[id(value)] = value.nbytes
+    elif isinstance(value, tuple | list):
+        for entry in value if value and not isinstance(value[0], float | int | list) else ():
+            _sizes(entry, seen)
+    elif id(value) not in seen and hasattr(value, "__dict__"):
+        seen[id(value)] = 0
+        for entry in vars(value).values():
+            _sizes(entry, seen)
+    return seen

@@ -1,15 +1,14 @@
 """Observation models. A model never sees the prior, so all priors meet the same data."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from invstore.engine.data import Data
-from invstore.engine.observations import Spectral
-from invstore.engine.operators import DiagonalOperator
+from invstore.engine.designs import Sizes
+from invstore.engine.observations import white_noise
 from invstore.engine.part import Part, Role
-from invstore.engine.sequences.aliasing import Aliasing, Unaliased
 
 if TYPE_CHECKING:
     from invstore.engine.setting import Setting
@@ -18,42 +17,41 @@ if TYPE_CHECKING:
 class Model(Part):
     """How n observations arise from the truth."""
 
+    has_design: ClassVar[bool] = False
+
+    def sizes(self, setting: "Setting") -> Sizes:
+        """The n that it can have."""
+        return setting.design.sizes(setting.operator) if self.has_design else Sizes()
+
     def is_shared(self, setting: "Setting") -> bool:
         """Whether seeds differ only in their Gaussian noise, and so can share all other work."""
-        return True
-
-    def simulate(self, setting: "Setting", n: int, rng: np.random.Generator) -> Data:
-        """The data, as a function of the noise. Whatever else is random comes from `rng`."""
-        return Spectral(
-            operator=cast(DiagonalOperator, setting.operator),
-            truth=setting.truth.coefficients(setting.beta, setting.operator.dimension),
-            beta=setting.beta,
-            n=n,
-            aliasing=self.aliasing(setting, n),
-            sigma=setting.sigma,
-        )
+        return not setting.design.is_random
 
     @abstractmethod
-    def aliasing(self, setting: "Setting", n: int) -> Aliasing:
-        """Which modes the observations confuse."""
+    def simulate(self, setting: "Setting", n: int, rng: np.random.Generator) -> Data:
+        """The data, as a function of the noise. Whatever else is random comes from `rng`."""
 
 
 class Regression(Model):
     """Y_i = Af(x_i) + σ Z_i at n design points."""
 
     kind = "regression"
+    has_design = True
 
-    def aliasing(self, setting: "Setting", n: int) -> Aliasing:
-        return setting.design.aliasing(setting.operator, n)
+    def simulate(self, setting: "Setting", n: int, rng: np.random.Generator) -> Data:
+        sample = setting.design.sample(setting.operator, n, rng)
+        return sample.observe(setting.operator, setting.coefficients, setting.beta, setting.sigma)
 
     def unmet(self, setting: "Setting") -> str | None:
+        operator = setting.operator
         # Rounded, so that β = 0.4 and γ = 0.1 fall on the boundary and not just past it.
-        holder = setting.truth.holder(setting.beta, setting.operator.dimension)
-        if round(holder + setting.operator.smoothing, 12) > 0:
+        holder = setting.truth.holder(setting.beta, operator.dimension)
+        if operator.cells or round(holder + operator.smoothing, 12) > 0:
             return None
+        needed = "1/2" if operator.dimension == 1 else f"d/2 = {operator.dimension / 2:g}"
         return (
-            "regression evaluates Af0 at points, which needs beta + gamma > 1/2; here "
-            f"beta = {setting.beta:g} and gamma = {setting.operator.smoothing:g}"
+            f"regression evaluates Af0 at points, which needs beta + gamma > {needed}; here "
+            f"beta = {setting.beta:g} and gamma = {operator.smoothing:g}"
         )
 
 
@@ -62,8 +60,8 @@ class WhiteNoise(Model):
 
     kind = "white_noise"
 
-    def aliasing(self, setting: "Setting", n: int) -> Aliasing:
-        return Unaliased()
+    def simulate(self, setting: "Setting", n: int, rng: np.random.Generator) -> Data:
+        return white_noise(setting.operator, setting.coefficients, setting.beta, n, setting.sigma)
 
 
 MODELS = Role(Model, [Regression, WhiteNoise])

@@ -1,15 +1,31 @@
-"""The norms in which distances are measured."""
+"""The norms in which distances are measured.
+
+A quadratic norm is the norm of the data in some other problem: white noise under L^s for the
+Sobolev norm, and regression under the identity for the empirical one. So their gauges come from
+the same code as likelihoods.
+"""
 
 from abc import abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
+from pydantic import Field
 
-from invstore.engine.arrays import RankFunction, first
+from invstore.engine.arrays import Floats, RankFunction, first
 from invstore.engine.bases.basis import System
-from invstore.engine.data import Data
-from invstore.engine.gauges import Gauge
+from invstore.engine.data import BetaLaw, Data, Sample
+from invstore.engine.gauges import Gauge, continued
+from invstore.engine.observations import Points, Scattered, white_noise
+from invstore.engine.operators.generator import Generator
 from invstore.engine.part import Part, Role
-from invstore.engine.sequences.coefficients import Wave
+from invstore.engine.quadrature import beta_rule
+from invstore.errors import InputError
+
+if TYPE_CHECKING:
+    from invstore.engine.setting import Setting
+
+UNIFORM = (1, 1)
 
 
 class Norm(Part):
@@ -33,13 +49,176 @@ class L2(Norm):
         return np.ones_like
 
     def gauge(self, data: Data, basis: System, terms: int) -> Gauge:
-        k = first(terms)
+        return _sobolev_gauge(data, basis, terms, 0)
+
+    def unmet(self, setting: "Setting") -> str | None:
+        return _infinite_draws(setting, 0, self.kind)
+
+
+class Sobolev(Norm):
+    """‖f‖² = Σ k^(2·order/d) f_k² in the operator's basis: the norm of the paper's H_s."""
+
+    kind = "sobolev"
+
+    order: float = Field(1.0, ge=-10, le=10, description="The order s, which may be negative.")
+
+    def weights(self, data: Data) -> RankFunction:
+        return Generator.of(data.operator, self.order).singular_values
+
+    def gauge(self, data: Data, basis: System, terms: int) -> Gauge:
+        return _sobolev_gauge(data, basis, terms, self.order)
+
+    def unmet(self, setting: "Setting") -> str | None:
+        name = f"sobolev of order {self.order:g}"
+        if self.order >= setting.truth.sobolev(setting.beta):
+            return f"the truth is infinite in the norm {name}, which needs beta > {self.order:g}"
+        basis = setting.prior.system(setting.operator)
+        if basis and self.order >= (most := basis.order_in(setting.operator.basis)):
+            return (
+                f"the prior's functions are infinite in the norm {name}: with their smoothness "
+                f"and their boundary values they are in the operator's H_s only for s < {most:g}"
+            )
+        return _infinite_draws(setting, self.order, name)
+
+
+class Empirical(Norm):
+    """‖f‖² = Σ f(x_i)²/n, at the design points."""
+
+    kind = "empirical"
+
+    def gauge(self, data: Data, basis: System, terms: int) -> Gauge:
+        direct = _sample(data).observe(Generator.of(data.operator), data.truth, data.beta, 1)
+        growth = basis.growth(0) / basis.dimension
+        return Gauge.of(direct.likelihood(basis, terms), growth, finite=data.n <= terms)
+
+    def unmet(self, setting: "Setting") -> str | None:
+        return _without_design(setting, self.kind) or _discontinuous(setting, self.kind)
+
+
+class Designed(Norm):
+    """‖f‖² = ∫ f² dP, for the law P of the design: uniform for `grid`, arcsine for `gauss`."""
+
+    kind = "design"
+
+    def weights(self, data: Data) -> RankFunction | None:
+        return np.ones_like if _sample(data).law == UNIFORM else None
+
+    def gauge(self, data: Data, basis: System, terms: int) -> Gauge:
+        law = _sample(data).law
+        if law is None or law == UNIFORM:
+            return (L2() if law else Empirical()).gauge(data, basis, terms)
+        direct = Scattered(
+            operator=Generator.of(data.operator),
+            truth=data.truth,
+            beta=data.beta,
+            n=data.n,
+            sigma=1,
+            points=_quadrature(law, basis, terms),
+        )
+        return Gauge.of(direct.likelihood(basis, terms), basis.growth(0) / basis.dimension)
+
+    def unmet(self, setting: "Setting") -> str | None:
+        if reason := _without_design(setting, self.kind):
+            return reason
+        law = setting.design.law
+        if law is None:
+            return _discontinuous(setting, self.kind)
+        # A truth that is not continuous may grow like x^holder towards an end.
+        holder = setting.truth.holder(setting.beta, setting.operator.dimension)
+        if 2 * holder + setting.operator.dimension * min(*law, 1) <= 0:
+            return "the truth is infinite in the norm design, whose law crowds at the pole of f0"
+        return _infinite_draws(setting, 0, self.kind)
+
+
+class Point(Norm):
+    """|f(at)|: the error and the coverage at one point."""
+
+    kind = "point"
+
+    at: float | Annotated[Sequence[float], Field(min_length=1)] = Field(
+        0.5, description="The point. For d > 1 write [[x, y]]; by default each coordinate is ½."
+    )
+
+    def location(self, dimension: int) -> Floats:
+        at = np.full(dimension, 0.5) if self.at == 0.5 else np.array(self.at, float).ravel()
+        return at if at.size == 1 else at[None]
+
+    def gauge(self, data: Data, basis: System, terms: int) -> Gauge:
+        at = self.location(basis.dimension)
+        values = basis.values(at, first(max(4096, 4 * terms)))
         return Gauge(
-            rows=np.eye(terms),
-            truth=data.truth(k),
-            rest=data.truth.energy(np.ones_like, terms),
-            tail=lambda v: Wave(lambda k: np.sqrt(v(k))).energy(np.ones_like, terms),
+            rows=values[:, :terms],
+            truth=data.truth_values(at),
+            rest=0,
+            tail=continued(values[0] ** 2, terms, self._growth(basis) / basis.dimension),
+            finite=True,
         )
 
+    def _growth(self, basis: System) -> float:
+        """A value at an end costs half a derivative more than a mean square."""
+        ends = np.isin(self.location(basis.dimension), (0, 1)).sum()
+        return float(ends * (basis.growth(0.5) - 0.5))
 
-NORMS = Role(Norm, [L2])
+    def unmet(self, setting: "Setting") -> str | None:
+        operator = setting.operator
+        at = self.location(operator.dimension)
+        if wrong := operator.domain.refuses(at):
+            hint = "; write a point as at = [[x, y]]" if at.ndim == 1 < operator.dimension else ""
+            return f"the norm point {wrong}{hint}"
+        if basis := setting.prior.system(operator):
+            if np.abs(basis.values(at, first(16))).max() < 1e-9:
+                return f"every function of the prior's basis is zero at {self.at}"
+            if setting.prior.regularity <= self._growth(basis):
+                return f"the prior's draws are infinite at {self.at}, where its functions peak"
+        return _discontinuous(setting, self.kind)
+
+
+def _sobolev_gauge(data: Data, basis: System, terms: int, order: float) -> Gauge:
+    direct = white_noise(Generator.of(data.operator, order), data.truth, data.beta, 1, 1)
+    return Gauge.of(direct.likelihood(basis, terms), basis.growth(order) / basis.dimension)
+
+
+def _quadrature(law: BetaLaw, basis: System, terms: int) -> Points:
+    highest = int(basis.frequency(first(terms)).max()) + 1
+    return Points(*beta_rule(*law, basis.detail * highest, basis.dimension))
+
+
+def _sample(data: Data) -> Sample:
+    if data.sample is None:
+        raise InputError("this norm needs design points, and these data have none")
+    return data.sample
+
+
+def _without_design(setting: "Setting", name: str) -> str | None:
+    if not setting.model.has_design:
+        return f"the norm {name} needs design points, and the model {setting.model.kind} has none"
+    if setting.operator.image_domain != setting.operator.domain:
+        return (
+            f"the norm {name} looks at f at the design points, but under {setting.operator.kind} "
+            f"those are {setting.operator.image_domain}, and f lives on {setting.operator.domain}"
+        )
+    return None
+
+
+def _discontinuous(setting: "Setting", name: str) -> str | None:
+    d = setting.operator.dimension
+    if round(setting.truth.holder(setting.beta, d), 12) > 0:
+        return None
+    return (
+        f"the norm {name} evaluates f0 at points, which needs beta > {d / 2:g} for the truth "
+        f"{setting.truth.kind}; here beta = {setting.beta:g}"
+    )
+
+
+def _infinite_draws(setting: "Setting", order: float, name: str) -> str | None:
+    basis = setting.prior.system(setting.operator)
+    needed = basis.growth(order) if basis else order
+    if setting.prior.regularity > needed:
+        return None
+    return (
+        f"the prior's draws are infinite in the norm {name}, which needs a smoothness above "
+        f"{needed:g}; theirs is {setting.prior.regularity:g}"
+    )
+
+
+NORMS = Role(Norm, [L2, Sobolev, Empirical, Designed, Point])

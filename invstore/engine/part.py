@@ -26,6 +26,11 @@ class Part(BaseModel):
     # Raised whenever a change to the part changes a stored number.
     version: ClassVar[int] = 1
 
+    def __hash__(self) -> int:
+        """A list counts by its length, so that a part with a large array is a quick key."""
+        values = vars(self).values()
+        return hash((type(self), *(len(v) if isinstance(v, list) else v for v in values)))
+
     def unmet(self, setting: "Setting") -> str | None:
         """Why this part has no meaning in the setting, or None if it has one."""
         return None

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from invstore.engine.designs import DESIGNS, Design
+from invstore.engine.memory import remembered
 from invstore.engine.models import MODELS, Model
 from invstore.engine.norms import NORMS, Norm
 from invstore.engine.operators import OPERATORS, Operator
 from invstore.engine.priors import PRIORS
 from invstore.engine.priors.prior import Prior
+from invstore.engine.sequences.coefficients import Coefficients
 from invstore.engine.truths import TRUTHS, Truth
 
 # Raised whenever a change outside the parts changes a stored number.
@@ -43,6 +45,11 @@ class Setting:
         return cls(**{**plain, **{key: role.build(plain[key]) for key, role in KINDS.items()}})
 
     @property
+    def coefficients(self) -> Coefficients:
+        """The truth in the operator's basis: one object for all n, so that caches know it."""
+        return _coefficients(self.truth, self.beta, self.operator.dimension)
+
+    @property
     def noise_key(self) -> str:
         """Settings with one key meet the same noise, for a given n and seed."""
         return f"{self.model.kind}/{self.design.kind}/{self.operator.dimension}"
@@ -51,3 +58,8 @@ class Setting:
         """Why the setting is not applicable, or None if it is."""
         reasons = (getattr(self, role).unmet(self) for role in KINDS)
         return next((reason for reason in reasons if reason), None)
+
+
+@remembered
+def _coefficients(truth: Truth, beta: float, dimension: int) -> Coefficients:
+    return truth.coefficients(beta, dimension)

@@ -23,6 +23,10 @@ class Truth(Part):
         """The Hölder order of f0, which is continuous if this is positive."""
         return beta - dimension / 2
 
+    def sobolev(self, beta: float) -> float:
+        """f0 is in H_s for every s below this."""
+        return beta
+
 
 class Power(Truth):
     """f0_k = amplitude·k^(−β/d−½), which is in H_s for every s < β."""
@@ -73,6 +77,9 @@ class Listed(Truth):
         return Spikes(np.arange(1, len(self.values) + 1), np.array(self.values))
 
     def holder(self, beta: float, dimension: int) -> float:
+        return np.inf
+
+    def sobolev(self, beta: float) -> float:
         return np.inf
 
 

@@ -1,25 +1,56 @@
 """What every basis offers."""
 
+import math
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from invstore.engine.arrays import Floats, RankFunction, Ranks, chunks, first
+from invstore.engine.arrays import Complexes, Floats, RankFunction, Ranks, chunks, first
 from invstore.engine.part import Part
+from invstore.engine.quadrature import mesh
 from invstore.engine.sequences.fourier import limit
 
 if TYPE_CHECKING:
     from invstore.engine.operators import Operator
     from invstore.engine.sequences.coefficients import Coefficients
 
+# What a derivative does at the two ends: anything, vanish at both or at one, or agree.
+End = Literal["free", "zero", "left", "right", "equal"]
+
 
 class System(ABC):
-    """Orthonormal functions e_1, e_2, … on an operator's domain, from smooth to rough."""
+    """Orthonormal functions e_1, e_2, … on an operator's domain, from smooth to rough.
+
+    Only `values` is required. The other methods have general defaults, and the attributes say
+    which Sobolev spaces the functions belong to and approximate.
+    """
+
+    dimension: int = 1
+    detail: int = 1  # How much finer a mesh they need than waves of the same rank.
+    ends: tuple[End, End] | None = None  # For the even and the odd derivatives, if known.
+    regularity: float = math.inf  # The functions are in H^s for every smaller s.
+    exactness: float = math.inf  # They approximate H^s at the best rate for every smaller s.
 
     @abstractmethod
     def values(self, x: Floats, k: Ranks) -> Floats:
         """e_k(x), with a row for each x."""
+
+    def frequency(self, k: Ranks) -> Floats:
+        """About how many half-waves e_k has."""
+        return np.asarray(k - 1, float)
+
+    def growth(self, order: float) -> float:
+        """The g with ‖e_k‖ ≍ k^(g/d) in the Sobolev space of this order."""
+        return order
+
+    def gram(self, terms: int) -> Floats | None:
+        """⟨e_k, e_l⟩ in L², for functions that are orthonormal only under a weight."""
+        return None
+
+    def grid(self, side: int) -> Floats:
+        """The regular grid on one axis."""
+        return (np.arange(side) + 0.5) / side
 
     def combine(self, x: Floats, coefficients: Floats) -> Floats:
         """Σ c_k e_k(x) over the first terms, for a vector c or for each column of a matrix."""
@@ -33,8 +64,32 @@ class System(ABC):
 
     def series(self, x: Floats, f: "Coefficients", h: RankFunction, tolerance: float) -> Floats:
         """Σ h(k) f_k e_k(x) over all k, with a root mean square error within the tolerance."""
-        least = next((4**p for p in range(4, 10) if f.energy(h, 4**p // 2) <= tolerance**2), 4**10)
-        return limit(lambda k, w: self.combine(x, w * h(1.0 * k) * f(k)), tolerance, least)
+        return limit(lambda k, terms: self.combine(x, terms), f, h, tolerance)
+
+    def expand(self, system: "System", modes: int, terms: int) -> Floats:
+        """The first coefficients here, as rows, of the first terms of another system."""
+        rule, k = mesh(max(modes // 2, system.detail * terms)), first(terms)
+        total = np.zeros((modes, terms))
+        for part in chunks(rule.x.size, terms, 2**24):
+            weighted = rule.weights[part, None] * system.values(rule.x[part], k)
+            total += self.correlate(rule.x[part], weighted, modes)
+        return total
+
+    def transform(self, frequency: Floats, terms: int) -> Complexes | None:
+        """∫ e_k(x) exp(iπ·frequency·x) dx at multiples of ½, if it has a closed form."""
+        return None
+
+    def order_within(self, other: "System") -> float:
+        """Up to which order smooth functions with these ends lie in the other's Sobolev scale."""
+        if self.ends and other.ends:
+            for derivative, (own, asked) in enumerate(zip(self.ends, other.ends, strict=True)):
+                if own not in (asked, "zero") and asked != "free":
+                    return derivative + 0.5
+        return math.inf
+
+    def order_in(self, other: "System") -> float:
+        """Up to which order these functions lie in the other's Sobolev scale."""
+        return math.inf if self == other else min(self.regularity, self.order_within(other))
 
 
 class Basis(Part):

@@ -12,11 +12,13 @@ import numpy as np
 
 from invstore.engine.arrays import Complexes, Floats, Ints, RankFunction, Ranks, chunks, first
 from invstore.engine.bases.basis import System
+from invstore.engine.bases.waves import sum_over_points, sum_over_waves
 
 if TYPE_CHECKING:
     from invstore.engine.sequences.coefficients import Coefficients
 
 ROOT_2 = np.sqrt(2)
+_QUARTER_TURNS = np.array([1, 1j, -1, -1j])
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,38 @@ class Trigonometric(System):
             total += (turn * f.transform(h, parity, x)).real
         return total
 
-    def grid(self, n: int) -> Floats:
-        return (np.arange(n) + 0.5) / n
+    def combine(self, x: Floats, coefficients: Floats) -> Floats:
+        k = first(len(coefficients))
+        if _is_small(x.size, k.size):
+            return super().combine(x, coefficients)
+        return sum_over_waves(x, self.frequency(k), self.amplitude(k), coefficients)
+
+    def correlate(self, x: Floats, y: Floats, terms: int) -> Floats:
+        if _is_small(x.size, terms):
+            return super().correlate(x, y, terms)
+        k = first(terms)
+        return sum_over_points(x, self.frequency(k), self.amplitude(k), y)
+
+    def expand(self, system: System, modes: int, terms: int) -> Floats:
+        found = np.empty((modes, terms))
+        for part in chunks(modes, terms):
+            j = first(modes)[part]
+            transform = system.transform(self.frequency(j), terms)
+            if transform is None:
+                return super().expand(system, modes, terms)
+            found[part] = (self.amplitude(j)[:, None] * transform).real
+        return found
+
+    def transform(self, frequency: Floats, terms: int) -> Complexes:
+        k = first(terms)
+        own, halves = self.frequency(k), self.amplitude(k) / 2
+        found = np.zeros((frequency.size, terms), complex)
+        for sign, factor in ((1, halves), (-1, halves.conj())):
+            total = np.add.outer(frequency, sign * own)
+            rise = _QUARTER_TURNS[(2 * total).astype(np.int64) & 3] - 1
+            still = total == 0
+            found += factor * (rise * (-1j / np.pi / (total + still)) + still)
+        return found
 
     @abstractmethod
     def mirror(self, k: Ints, n: int) -> Ints:
@@ -81,10 +113,16 @@ class Trigonometric(System):
         return float(self.weight(np.array([1]), n)[0])
 
 
+def _is_small(points: int, terms: int) -> bool:
+    """Whether summing directly is faster than a fast transform."""
+    return min(points, terms) < 256 or points * terms < 2**20
+
+
 class Cosine(Trigonometric):
     """1, then √2 cos((k−1)πx)."""
 
     shifts = (-1, -1)
+    ends = ("free", "zero")
 
     def mirror(self, k: Ints, n: int) -> Ints:
         return np.where((k == 1) | (k == n + 1), n + 2 - k, 2 * n + 2 - k)
@@ -99,6 +137,7 @@ class Cosine(Trigonometric):
 class Sine(Trigonometric):
     """√2 sin(kπx)."""
 
+    ends = ("zero", "free")
     shifts = (0, 0)
     lags = (0.5, 0.5)
 
@@ -112,6 +151,7 @@ class Sine(Trigonometric):
 class QuarterCosine(Trigonometric):
     """√2 cos((k−½)πx)."""
 
+    ends = ("right", "left")
     shifts = (-0.5, -0.5)
 
     def mirror(self, k: Ints, n: int) -> Ints:
@@ -124,6 +164,7 @@ class QuarterCosine(Trigonometric):
 class QuarterSine(Trigonometric):
     """√2 sin((k−½)πx)."""
 
+    ends = ("left", "right")
     shifts = (-0.5, -0.5)
     lags = (0.5, 0.5)
 
@@ -137,12 +178,13 @@ class QuarterSine(Trigonometric):
 class Fourier(Trigonometric):
     """1, √2 cos 2πx, √2 sin 2πx, √2 cos 4πx, … on the torus."""
 
+    ends = ("equal", "equal")
     shifts = (0, -1)
     lags = (0, 0.5)
     sign = 1
 
-    def grid(self, n: int) -> Floats:
-        return np.arange(1, n + 1) / n
+    def grid(self, side: int) -> Floats:
+        return np.arange(1, side + 1) / side
 
     def mirror(self, k: Ints, n: int) -> Ints:
         exceptional = (k == 1) | (k == 2 * n) | (k // 2 * 2 == n)

@@ -32,6 +32,7 @@ class Decoupled:
     truth: Coefficients
     aliasing: Aliasing
     noise_sd: float
+    least_head: int = 0  # The singular values are smooth enough for a rule only past this rank.
     weights: RankFunction = np.ones_like  # Here f_k stands for weights(k) times the coefficient.
 
     def weighted(self, weights: RankFunction) -> "Decoupled":

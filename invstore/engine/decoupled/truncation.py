@@ -46,7 +46,7 @@ def truncate(data: Decoupled, prior: RankFunction, tuned: bool = False) -> Trunc
         variance = (ratio / (1 + ratio) / (1 + ratio)) ** 2 * energy
         noisy.append(_last_above(variance, 5 * TOLERANCE * max(information, 1), classes))
     n = data.aliasing.classes
-    head = min(n, max(32, 2 * balance, *noisy))
+    head = min(n, max(32, data.least_head, 2 * balance, *noisy))
     if head > MAX_HEAD:
         raise LimitError(
             f"the posterior has {head:.1e} random coordinates, which would not fit in memory "

@@ -7,30 +7,26 @@ import numpy as np
 
 from invstore.engine.arrays import Floats, chunks
 
-_KEPT = 2**24  # Entries. A larger matrix is made again, block by block, each time it is read.
+KEPT = 2**24  # Entries. A larger matrix is made again, block by block, each time it is read.
 _CONDITION = 1e4  # Up to this, Cholesky's Q is orthogonal to eight digits.
 
 
-class Tall:
-    """A matrix, given by the function that makes a run of its rows."""
+class Tall(ABC):
+    """A matrix that can make any run of its rows."""
 
-    def __init__(self, rows: Callable[[slice], Floats], height: int, width: int) -> None:
-        self.height, self.width = height, width
-        self._rows = rows
-        self.whole = rows(slice(0, height)) if height * width <= _KEPT else None
+    height: int
+    width: int
+    whole: Floats | None = None  # If it is kept.
 
-    @classmethod
-    def of(cls, matrix: Floats) -> "Tall":
-        tall = cls(matrix.__getitem__, *matrix.shape)
-        tall.whole = matrix
-        return tall
+    @abstractmethod
+    def rows(self, part: slice) -> Floats: ...
 
     def blocks(self) -> Iterator[tuple[slice, Floats]]:
         if self.whole is not None:
             yield slice(0, self.height), self.whole
         else:
-            for part in chunks(self.height, self.width, max(2**22, self.width**2)):
-                yield part, self._rows(part)
+            for part in chunks(self.height, self.width, max(2**22, 4 * self.width**2)):
+                yield part, self.rows(part)
 
     def gram(self) -> Floats:
         return np.asarray(sum(block.T @ block for _, block in self.blocks()))
@@ -96,8 +92,10 @@ class _Householder(Reduction):
 
     def __init__(self, tall: Tall) -> None:
         self._tall = tall
-        for step in self._sweep():
-            self._last = step
+        steps = self._sweep()
+        self._kept = list(steps) if tall.height * tall.width <= 2 * KEPT else None
+        for _ in steps:
+            pass
 
     def _sweep(self) -> Iterator[tuple[slice, Floats]]:
         matrix: Floats = np.empty((0, self._tall.width))
@@ -107,7 +105,7 @@ class _Householder(Reduction):
         self.matrix = matrix
 
     def _steps(self) -> Iterator[tuple[slice, Floats]]:
-        return iter([self._last]) if self._last[0].start == 0 else self._sweep()
+        return iter(self._kept) if self._kept else self._sweep()
 
     def coordinates(self, y: Floats) -> Floats:
         found = y[:0]

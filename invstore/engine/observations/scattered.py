@@ -7,13 +7,15 @@ from functools import cached_property
 
 import numpy as np
 
-from invstore.engine.arrays import Floats
+from invstore.engine.arrays import Floats, first
 from invstore.engine.bases.basis import System
-from invstore.engine.data import Data, Linear
+from invstore.engine.data import Linear
 from invstore.engine.memory import remembered
 from invstore.engine.noise import Noise
-from invstore.engine.observations.reduction import Reduction, Tall, reduce
+from invstore.engine.observations.noisy import Noisy, Projection
+from invstore.engine.observations.reduction import KEPT, Reduction, Tall, reduce
 from invstore.engine.operators import Operator
+from invstore.engine.sequences.aliasing import Classes
 from invstore.engine.sequences.coefficients import ZERO
 
 
@@ -32,22 +34,52 @@ class Points:
         return isinstance(other, Points) and self._digest == other._digest
 
 
-@remembered
-def reduction(operator: Operator, basis: System, points: Points, terms: int) -> Reduction:
+class _Images(Tall):
     """The images of the first terms at the points, times the roots of their weights."""
 
-    def rows(part: slice) -> Floats:
-        return operator.image(basis, points.x[part], terms) * points.roots[part, None]
+    def __init__(self, operator: Operator, basis: System, points: Points, terms: int) -> None:
+        self._operator, self._basis, self._points = operator, basis, points
+        self.height, self.width = len(points.x), terms
+        if self.height * terms <= KEPT:
+            self.whole = self.rows(slice(None))
 
-    return reduce(Tall(rows, len(points.x), terms))
+    def rows(self, part: slice) -> Floats:
+        images = self._operator.image(self._basis, self._points.x[part], self.width)
+        return images * self._points.roots[part, None]
+
+
+@remembered
+def reduction(operator: Operator, basis: System, points: Points, terms: int) -> Reduction:
+    return reduce(_Images(operator, basis, points, terms))
+
+
+@remembered
+def projected(
+    operator: Operator,
+    basis: System,
+    points: Points,
+    terms: int,
+    aliasing: Classes,
+    most: int = 2**20,
+) -> tuple[Reduction, Projection]:
+    """The same, for noise in the coordinates ψ_j, which are orthogonal here up to `most`."""
+    reduced = reduction(operator, basis, points, terms)
+    j = first(min(most, Projection.shared(terms)))
+    classes, weights = aliasing.locate(j)
+    own = (classes == j) & (weights != 0)
+
+    def leading(part: slice, block: Floats) -> Floats:
+        weighted = points.roots[part, None] * block
+        return operator.image_basis.correlate(points.x[part], weighted, j.size).compress(own, 0)
+
+    return reduced, Projection(j[own], reduced.seen(leading) / weights[own, None])
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scattered(Data):
+class Scattered(Noisy):
     """Y_i = Af0(x_i) + σ Z_i/√(n·weight_i), or a user's own Y_i."""
 
     points: Points
-    sigma: float
     y: Floats | None = None  # If given, it is the signal and no noise is added.
 
     @classmethod
@@ -72,7 +104,7 @@ class Scattered(Data):
     @cached_property
     def signal(self) -> Floats:
         """Y less the noise that is still to be added."""
-        return self.truth_image(self.points.x, 3e-4 * self.sigma) if self.y is None else self.y
+        return self.truth_image(self.points.x, self.tolerance) if self.y is None else self.y
 
     def likelihood(self, basis: System, terms: int) -> Linear:
         reduced = reduction(self.operator, basis, self.points, terms)
@@ -81,13 +113,13 @@ class Scattered(Data):
         def project(noise: Noise) -> Floats:
             if self.y is not None:
                 return np.zeros((noise.seeds.size, signal.size))
-            return reduced.coordinates(noise.values[:, : self.n].T).T
+            return reduced.coordinates(noise.values[:, : len(self.points.x)].T).T
 
         return Linear(
             matrix=reduced.matrix,
             signal=signal,
             rest=rest,
-            noise_sd=self.sigma / math.sqrt(self.n),
-            width=self.n if self.y is None else 0,
+            noise_sd=self.noise_sd,
+            width=len(self.points.x) if self.y is None else 0,
             project=project,
         )

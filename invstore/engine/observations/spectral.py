@@ -1,48 +1,28 @@
-"""Data in the operator's own coordinates: white noise, and regression on its grid."""
+"""White noise, and regression on a regular grid, under a diagonal operator."""
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from invstore.engine.arrays import Floats, Ints, first
+from invstore.engine.arrays import Floats, Ints, Ranks
 from invstore.engine.bases.basis import System
-from invstore.engine.data import Data, Linear
+from invstore.engine.bases.tensor import Tensor
 from invstore.engine.decoupled.data import Decoupled
-from invstore.engine.operators import DiagonalOperator
-from invstore.engine.sequences.aliasing import Aliasing
+from invstore.engine.observations.modal import Modal
+from invstore.engine.sequences.aliasing import Aliasing, Classes
+from invstore.engine.sequences.fourier import limit
 
 
 @dataclass(frozen=True, kw_only=True)
-class Spectral(Data):
-    """One observation for each class of the operator's modes."""
+class Spectral(Modal):
+    """The classes are 1, 2, …, and their members lie in progressions."""
 
-    operator: DiagonalOperator
     aliasing: Aliasing
-    sigma: float
 
     def decoupled(self, basis: System) -> Decoupled | None:
         return self._own if basis == self.operator.basis else None
-
-    def likelihood(self, basis: System, terms: int) -> Linear:
-        if basis != self.operator.basis:
-            raise NotImplementedError
-        k, rows = first(terms), min(terms, self.aliasing.classes)
-        classes, weights = self.aliasing.locate(k)
-        matrix = np.zeros((rows, terms))
-        matrix[classes - 1, k - 1] = weights * self.operator.singular_values(1.0 * k)
-        later = self.truth.rule(rows + 1, self.aliasing)
-        rest = float(later.counts @ self._signal(later.ranks) ** 2)
-        if self.aliasing.open_ended:
-            rest += self.truth.remainder(lambda k: self.operator.singular_values(k) ** 2)
-        return Linear(
-            matrix=matrix,
-            signal=self._signal(first(rows)),
-            rest=rest,
-            noise_sd=self._own.noise_sd,
-            width=rows,
-            project=lambda noise: noise.values[:, :rows],
-        )
 
     @property
     def _own(self) -> Decoupled:
@@ -50,11 +30,64 @@ class Spectral(Data):
             singular_values=self.operator.singular_values,
             truth=self.truth,
             aliasing=self.aliasing,
-            noise_sd=self.sigma / math.sqrt(self.n),
+            noise_sd=self.noise_sd,
+            least_head=self.operator.stepped_ranks,
         )
+
+    def signals(self, classes: Ints) -> tuple[Floats, float]:
+        head = max(classes.size, min(self.operator.stepped_ranks, self.aliasing.classes))
+        later = self.truth.rule(head + 1, self.aliasing)
+        found = self._signal(np.concatenate([np.arange(1, head + 1), later.ranks]))
+        rest = float(np.sum(found[classes.size : head] ** 2) + later.counts @ found[head:] ** 2)
+        if self.aliasing.open_ended:
+            rest += self.truth.remainder(lambda k: self.operator.singular_values(k) ** 2)
+        return found[: classes.size], rest
 
     def _signal(self, j: Ints) -> Floats:
         ranks, weights = self.aliasing.members(j, 1)
         k = ranks[:, 0].astype(float)
         own = weights[:, 0] * self.operator.singular_values(k) * self.truth(k)
-        return own + self._own.aliased_signal(j, 1, np.ones_like, 1e-3)
+        return own + self._own.aliased_signal(j, 1, np.ones_like, 1e-2)
+
+
+@dataclass(frozen=True)
+class ProductAliasing(Classes):
+    """A tensor basis on the product of grids: a class is one class on each axis."""
+
+    basis: Tensor
+    axis: Aliasing
+
+    def locate(self, k: Ranks) -> tuple[Ints, Floats]:
+        classes, weights = self._along_axes(k)
+        return self.basis.ranks(classes, int(k.max())), weights
+
+    def cell(self, k: Ranks) -> tuple[Ints, Floats]:
+        """The same, with the classes numbered from 0 to n − 1."""
+        classes, weights = self._along_axes(k)
+        shape = (self.axis.classes,) * self.basis.dimension
+        return np.asarray(np.ravel_multi_index(tuple(classes - 1), shape)), weights
+
+    def _along_axes(self, k: Ranks) -> tuple[Ints, Floats]:
+        indices = self.basis.indices(k)
+        classes, weights = self.axis.locate(np.arange(1, indices.max() + 1))
+        return classes[indices - 1], weights[indices - 1].prod(axis=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lattice(Modal):
+    """A grid in several dimensions. Its aliases lie in no progression, and are added one by one."""
+
+    aliasing: ProductAliasing
+
+    def signals(self, classes: Ints) -> tuple[Floats, float]:
+        cells = self.aliasing.cell(classes)[0]
+        return self._all[cells], float(np.sum(np.delete(self._all, cells) ** 2))
+
+    @cached_property
+    def _all(self) -> Floats:
+        def folded(k: Ranks, terms: Floats) -> Floats:
+            cells, weights = self.aliasing.cell(k)
+            return np.bincount(cells, weights * terms, self.n) * math.sqrt(self.n)
+
+        found = limit(folded, self.truth, self.operator.singular_values, self.tolerance)
+        return found / math.sqrt(self.n)

@@ -6,24 +6,33 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from invstore.engine.arrays import Floats, Ranks
+from invstore.engine.arrays import Floats, Ranks, first
+from invstore.engine.bases.basis import System
+from invstore.engine.bases.tensor import power
 from invstore.engine.bases.trigonometric import Cosine, Fourier, QuarterCosine, QuarterSine, Sine
 from invstore.engine.operators.operator import DiagonalOperator
+from invstore.engine.quadrature import mesh
 
-Dimension = Annotated[int, Field(ge=1, le=1, description="The dimension of the domain.")]
+Dimension = Annotated[int, Field(ge=1, le=3, description="The dimension of the domain.")]
 
 
 class Identity(DiagonalOperator):
     """Af = f: the direct problem."""
 
     kind = "identity"
-    basis = image_basis = Cosine()
     smoothing: ClassVar[float] = 0.0
 
     dim: Dimension = 1
 
+    @property
+    def basis(self) -> System:
+        return power(Cosine(), self.dim)
+
     def singular_values(self, k: Ranks) -> Floats:
         return np.ones(k.shape)
+
+    def image(self, system: System, x: Floats, terms: int) -> Floats:
+        return system.values(x, first(terms))
 
 
 class Volterra(DiagonalOperator):
@@ -37,12 +46,18 @@ class Volterra(DiagonalOperator):
     def singular_values(self, k: Ranks) -> Floats:
         return 1 / (np.pi * (k - 0.5))
 
+    def image(self, system: System, x: Floats, terms: int) -> Floats:
+        if system == self.basis:
+            return super().image(system, x, terms)
+        rule = mesh(system.detail * terms)
+        return rule.integrate(lambda t: system.values(t, first(terms)), x, terms)
+
 
 class Poisson(DiagonalOperator):
     """Af = u with −u″ = f and u(0) = u(1) = 0: recover a source from its potential."""
 
     kind = "poisson"
-    basis = image_basis = Sine()
+    basis = Sine()
     smoothing: ClassVar[float] = 2.0
 
     def singular_values(self, k: Ranks) -> Floats:
@@ -53,7 +68,7 @@ class Heat(DiagonalOperator):
     """Af = u(·, time) with ∂u/∂t = u″, u(·, 0) = f and cold ends: recover an initial state."""
 
     kind = "heat"
-    basis = image_basis = Sine()
+    basis = Sine()
     smoothing: ClassVar[float] = math.inf
 
     time: float = Field(0.02, ge=1e-12, le=10, description="When the temperature is observed.")
@@ -69,18 +84,20 @@ class Heat(DiagonalOperator):
 
 
 class Convolution(DiagonalOperator):
-    """A = (1 − d²/dx²)^(−γ/2) on the torus: undo a blur."""
+    """A = (1 − Δ)^(−γ/2) on the torus: undo a blur."""
 
     kind = "convolution"
-    basis = image_basis = Fourier()
 
     gamma: float = Field(1.0, ge=0, le=20, description="The order of smoothing γ.")
     dim: Dimension = 1
+
+    @property
+    def basis(self) -> System:
+        return power(Fourier(), self.dim)
 
     @property
     def smoothing(self) -> float:
         return self.gamma
 
     def singular_values(self, k: Ranks) -> Floats:
-        frequency = np.floor(k / 2)
-        return np.asarray((1 + (2 * np.pi * frequency) ** 2) ** (-self.gamma / 2))
+        return np.asarray((1 + (np.pi * self.basis.frequency(k)) ** 2) ** (-self.gamma / 2))

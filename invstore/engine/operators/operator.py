@@ -1,21 +1,36 @@
 """What every operator offers."""
 
 from abc import abstractmethod
-from typing import ClassVar
+
+import numpy as np
+from pydantic import ConfigDict
 
 from invstore.engine.arrays import Floats, Ranks, first
 from invstore.engine.bases.basis import System
+from invstore.engine.bases.overlap import overlap
 from invstore.engine.bases.trigonometric import Cosine
 from invstore.engine.domains import Cube, Domain
+from invstore.engine.memory import remembered
 from invstore.engine.part import Part
+from invstore.engine.quadrature import Functions, Mesh, mesh
 from invstore.engine.sequences.coefficients import Coefficients
+from invstore.errors import LimitError
 
 
 class Operator(Part):
-    """A linear map A. `basis` holds the φ_k in which truths are given, `image_basis` the ψ_k."""
+    """A linear map A. A subclass may give any of these properties as a plain attribute."""
 
-    basis: ClassVar[System] = Cosine()
-    image_basis: ClassVar[System] = Cosine()
+    model_config = ConfigDict(ignored_types=(System,))
+
+    @property
+    def basis(self) -> System:
+        """The φ_k, in which truths are given and which define the Sobolev scale."""
+        return Cosine()
+
+    @property
+    def image_basis(self) -> System:
+        """The ψ_k, in which white noise has its coordinates."""
+        return self.basis
 
     @property
     @abstractmethod
@@ -25,7 +40,7 @@ class Operator(Part):
     @property
     def dimension(self) -> int:
         """The dimension d of the domain."""
-        return 1
+        return self.basis.dimension
 
     @property
     def domain(self) -> Domain:
@@ -37,13 +52,18 @@ class Operator(Part):
         """Where Af lives, and so the design."""
         return self.domain
 
+    @property
+    def cells(self) -> int | None:
+        """The number of equal cells on which every Af is constant, if there are such."""
+        return None
+
     @abstractmethod
     def image(self, system: System, x: Floats, terms: int) -> Floats:
         """A e_k(x) for the first terms of any system, with a row for each x."""
 
     @abstractmethod
     def series(self, f: Coefficients, x: Floats, tolerance: float) -> Floats:
-        """Af(x) for f = Σ f_k φ_k."""
+        """Af(x) for f = Σ f_k φ_k, with a root mean square error within the tolerance."""
 
     def optimal_terms(self, n: int, beta: float) -> float:
         """The order of the number of terms at which bias and variance balance."""
@@ -58,13 +78,62 @@ class DiagonalOperator(Operator):
     def singular_values(self, k: Ranks) -> Floats:
         """κ_k: not increasing, and smooth in k over the even and over the odd ranks."""
 
+    @property
+    def stepped_ranks(self) -> int:
+        """How many κ_k fall in steps too large to be summed as if they were smooth."""
+        return 0 if self.dimension == 1 else 1024
+
     def image(self, system: System, x: Floats, terms: int) -> Floats:
-        if system != self.basis:
-            raise NotImplementedError
-        k = first(terms)
-        values = self.image_basis.values(x, k)
-        values *= self.singular_values(1.0 * k)
-        return values
+        if system == self.basis:
+            k = first(terms)
+            values = self.image_basis.values(x, k)
+            values *= self.singular_values(1.0 * k)
+            return values
+        shared = overlap(self.basis, system, terms)
+        kappa = self.singular_values(1.0 * first(shared.modes))
+        # If ψ = φ, the modes past the last are what is left of e_k itself, times about one κ.
+        far = shared.far_factor(self.singular_values) if self.image_basis == self.basis else 0
+        values = self.image_basis.combine(x, (kappa - far)[:, None] * shared.near)
+        return values + far * system.values(x, first(terms)) if far else values
 
     def series(self, f: Coefficients, x: Floats, tolerance: float) -> Floats:
         return self.image_basis.series(x, f, self.singular_values, tolerance)
+
+
+class IntegralOperator(Operator):
+    """An operator on [0, 1] given by what it does to a function. Its φ_k are the cosines."""
+
+    @abstractmethod
+    def apply(self, functions: Functions, x: Floats, rule: Mesh) -> Floats:
+        """Af(x) for each of the functions, which the rule resolves."""
+
+    def image(self, system: System, x: Floats, terms: int) -> Floats:
+        rule = mesh(system.detail * terms)
+        if x.size > rule.x.size:
+            return rule.interpolate(_tabulated(self, system, terms), x)
+        return self.apply(lambda t: system.values(t, first(terms)), x, rule)
+
+    def series(self, f: Coefficients, x: Floats, tolerance: float) -> Floats:
+        probes = np.arange(1, 257) * (np.sqrt(5) - 1) / 2 % 1
+        for panels in (256, 512, 1024, 2048):
+            rule, table = mesh(panels), _tabulated_series(self, f, panels)
+            exact = self.apply(self._summed(f), probes, mesh(4 * panels))
+            if np.sqrt(np.mean((rule.interpolate(table, probes) - exact) ** 2)) <= tolerance:
+                return rule.interpolate(table, x)[:, 0]
+        raise LimitError(
+            f"the truth is too rough for {self.kind} to be applied to it to within "
+            f"{tolerance:.1g}; use a larger beta or a smaller n"
+        )
+
+    def _summed(self, f: Coefficients) -> Functions:
+        return lambda t: self.basis.series(t, f, np.ones_like, 1e-6)[:, None]
+
+
+@remembered
+def _tabulated(operator: IntegralOperator, system: System, terms: int) -> Floats:
+    return operator.image(system, mesh(system.detail * terms).x, terms)
+
+
+@remembered
+def _tabulated_series(operator: IntegralOperator, f: Coefficients, panels: int) -> Floats:
+    return operator.apply(operator._summed(f), mesh(panels).x, mesh(panels))

@@ -44,6 +44,10 @@ class Gaussian(Expansion):
         0.0, ge=-2, le=2, description="The scale is multiplied by n to this power."
     )
 
+    @property
+    def regularity(self) -> float:
+        return self.smoothness
+
     def hierarchy(self, data: Data) -> Fixed:
         scale = self.scale * float(data.n) ** self.scale_exponent
         return Fixed(
@@ -63,6 +67,10 @@ class GaussianMixture(Expansion):
     shape: float = Field(1.0, ge=1e-3, le=1e6, description="The shape of the Gamma law.")
     rate: Scale = Field(1.0, description="The rate of the Gamma law.")
     method: Method = "hierarchical"
+
+    @property
+    def regularity(self) -> float:
+        return self.smoothness
 
     def variables(self, setting: "Setting") -> tuple[str, ...]:
         return (*DISTANCES, "posterior_scale")
@@ -101,6 +109,10 @@ class GaussianAdaptive(Expansion):
         if self.lower >= (self.upper or 1):
             raise ValueError("lower must be less than upper, which is at least 1 by default")
         return self
+
+    @property
+    def regularity(self) -> float:
+        return self.lower
 
     def variables(self, setting: "Setting") -> tuple[str, ...]:
         return (*DISTANCES, "posterior_smoothness")

@@ -1,16 +1,18 @@
 """What every prior offers."""
 
+import math
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
 from invstore.engine.bases import BASES
-from invstore.engine.bases.basis import Basis, Eigen
+from invstore.engine.bases.basis import Basis, Eigen, System
 from invstore.engine.data import Data
 from invstore.engine.hierarchy import Hierarchy
 from invstore.engine.infer import infer
 from invstore.engine.norms import Norm
+from invstore.engine.operators import Operator
 from invstore.engine.part import Part, Scale
 from invstore.engine.posterior import DISTANCES, Inference
 
@@ -22,6 +24,15 @@ BasisChoice = Annotated[Basis, BASES, Field(description="The functions e_k of th
 
 class Prior(Part):
     """A prior, and the way to its posterior."""
+
+    @property
+    def regularity(self) -> float:
+        """Its draws have a finite Σ k^(2s/d) f_k² for every s below this."""
+        return math.inf
+
+    def system(self, operator: Operator) -> System | None:
+        """The functions that its draws are sums of, if there are such."""
+        return None
 
     def variables(self, setting: "Setting") -> tuple[str, ...]:
         """The variables of the dataset that its cells have."""
@@ -41,6 +52,9 @@ class Expansion(Prior):
     @abstractmethod
     def hierarchy(self, data: Data) -> Hierarchy:
         """The law of the coefficients. Of the data it reads only their size and their operator."""
+
+    def system(self, operator: Operator) -> System:
+        return self.basis.on(operator)
 
     def infer(self, data: Data, norm: Norm) -> Inference:
         return infer(self.hierarchy(data), data, norm)

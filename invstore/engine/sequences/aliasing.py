@@ -24,7 +24,16 @@ class Progressions(NamedTuple):
     sign: int
 
 
-class Aliasing(ABC):
+class Classes(ABC):
+    @abstractmethod
+    def locate(self, k: Ranks) -> tuple[Ints, Floats]:
+        """The class of each mode, named by its lowest rank, and the mode's weight in it.
+
+        Ranks may be Python integers of any size.
+        """
+
+
+class Aliasing(Classes):
     """The classes 1…`classes`. Band b holds the ranks b·classes + 1 to (b + 1)·classes."""
 
     classes: int
@@ -39,11 +48,8 @@ class Aliasing(ABC):
     def beyond(self, j: Ints, bands: int) -> Progressions:
         """All the other members of each class."""
 
-    @abstractmethod
-    def locate(self, k: Ranks) -> tuple[Ints, Floats]:
-        """The class and the weight of each mode. Ranks may be Python integers of any size."""
 
-
+@dataclass(frozen=True)
 class Unaliased(Aliasing):
     """Every mode is observed on its own."""
 
@@ -58,6 +64,32 @@ class Unaliased(Aliasing):
 
     def locate(self, k: Ranks) -> tuple[Ints, Floats]:
         return np.minimum(k, self.classes).astype(np.int64), (k <= self.classes).astype(float)
+
+
+UNALIASED = Unaliased()
+
+
+@dataclass(frozen=True)
+class WeylAliasing(Aliasing):
+    """A fine grid in several dimensions, on which the aliases are a small correction.
+
+    By Weyl's law one mode in n is an alias of mode j, and the nearest are about 2n ranks away.
+    """
+
+    classes: int
+    open_ended = False
+
+    def members(self, j: Ints, bands: int) -> tuple[Ints, Floats]:
+        ranks = j[:, None] + self.classes * np.arange(bands)
+        return ranks, self.locate(ranks)[1]
+
+    def beyond(self, j: Ints, bands: int) -> Progressions:
+        first = j[:, None] + self.classes * np.array([max(bands, 2), max(bands, 2) + 1])
+        return Progressions(first, np.ones(first.shape), 2 * self.classes, 1)
+
+    def locate(self, k: Ranks) -> tuple[Ints, Floats]:
+        classes = ((k - 1) % self.classes + 1).astype(np.int64)
+        return classes, ((k - 1) // self.classes != 1).astype(float)
 
 
 @dataclass(frozen=True)

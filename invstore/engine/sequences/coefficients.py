@@ -81,9 +81,10 @@ class Wave(Coefficients):
             return np.asarray(np.exp(1j * np.pi * parity * turns) * fourier_sum(g, turns))
 
         if not self.frequency:
-            return shifted(x) * complex(self.phase.real)
+            return np.asarray(self.phase.real * shifted(x), complex)
         shift = self.frequency / np.pi
-        return (self.phase * shifted(x + shift) + self.phase.conjugate() * shifted(x - shift)) / 2
+        up, down = self.phase * shifted(x + shift), self.phase.conjugate() * shifted(x - shift)
+        return np.asarray((up + down) / 2, complex)
 
     def times(self, h: RankFunction) -> "Wave":
         return replace(self, envelope=lambda k: h(k) * self.envelope(k))
@@ -92,7 +93,7 @@ class Wave(Coefficients):
         return np.asarray(self.phase * (np.exp(1j * self.frequency * k) if self.frequency else 1))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Spikes(Coefficients):
     """Zero except at finitely many increasing ranks, which may be Python integers of any size."""
 

@@ -7,12 +7,16 @@ series that converges slowly, as at a cusp, costs little more than its head.
 
 import math
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from invstore.engine.arrays import Complexes, Floats, RankFunction, Ranks, chunks, first
 from invstore.engine.sequences.sums import END, geometric_remainder
 from invstore.errors import LimitError
+
+if TYPE_CHECKING:
+    from invstore.engine.sequences.coefficients import Coefficients
 
 _SIDE = 32
 _HEAD = _SIDE**2 // 2
@@ -67,19 +71,21 @@ def _polynomial(coefficients: Floats, turns: Floats) -> Complexes:
     return np.asarray(total)
 
 
-def limit(partial: Callable[[Ranks, Floats], Floats], tolerance: float, least: int = 0) -> Floats:
-    """The limit of sums over more and more ranks, each given with its weight in a smooth window.
+def limit(
+    partial: Callable[[Ranks, Floats], Floats], f: "Coefficients", h: RankFunction, tolerance: float
+) -> Floats:
+    """The limit of a linear function of the terms h(k) f_k at more and more ranks k.
 
-    Entries whose steps fall geometrically, as at a cusp, are extrapolated. It stops past `least`
-    ranks, once the root mean square of a step is within the tolerance.
+    The terms are tapered by a smooth window. Entries whose steps fall geometrically, as at a
+    cusp, are extrapolated. It stops once the root mean square of a step is within the tolerance.
     """
     sums: list[Floats] = []
     best, modes = np.array(np.inf), 256
     while modes <= _MOST_MODES:
         k = first(modes)
-        sums.append(partial(k, window(2 * k / modes)))
+        sums.append(partial(k, window(2 * k / modes) * h(1.0 * k) * f(k)))
         previous, best = best, _extrapolated(sums)
-        if modes >= least and np.sqrt(np.mean((best - previous) ** 2)) <= tolerance:
+        if max(np.mean((best - previous) ** 2), f.energy(h, modes // 2)) <= tolerance**2:
             return best
         modes *= 4
     raise LimitError(

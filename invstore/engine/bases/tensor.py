@@ -1,0 +1,120 @@
+"""Products of one system on each axis of a cube, in the order of their frequencies."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from invstore.engine.arrays import Floats, Ints, Ranks, chunks, first
+from invstore.engine.bases.basis import System
+from invstore.engine.memory import remembered
+
+
+def power(axis: System, dimension: int) -> System:
+    return axis if dimension == 1 else Tensor(axis, dimension)
+
+
+def ball_volume(dimension: int) -> float:
+    return float(math.pi ** (dimension / 2) / math.gamma(dimension / 2 + 1))
+
+
+@dataclass(frozen=True)
+class Tensor(System):
+    """e_k(x) = Π e_{k_a}(x_a), by increasing Σ frequency(k_a)², and then by (k_1, …, k_d)."""
+
+    axis: System
+    dimension: int = 2
+
+    def __post_init__(self) -> None:
+        for name in ("detail", "ends", "regularity", "exactness"):
+            object.__setattr__(self, name, getattr(self.axis, name))
+
+    def indices(self, k: Ranks) -> Ints:
+        """The rank on each axis, as (axis, k)."""
+        k = k.astype(np.int64)
+        return _table(self, _rounded(int(k.max(initial=1))))[0][:, k - 1]
+
+    def ranks(self, indices: Ints, most: int) -> Ints:
+        """The inverse of `indices`, for ranks up to `most`."""
+        return np.asarray(_table(self, _rounded(most))[1][tuple(indices - 1)])
+
+    def frequency(self, k: Ranks) -> Floats:
+        """Exact for the first 2¹⁶ ranks, and then by Weyl's law, which is within 0.2% of it."""
+        found = 2 * (k / ball_volume(self.dimension)) ** (1 / self.dimension)
+        if self.axis.frequency(np.array([2]))[0] == 1:
+            # Half of each face of the orthant lies outside the ball, and is counted too.
+            found -= self.dimension * ball_volume(self.dimension - 1) / self._surface
+        near = k <= 2**16
+        found[near] = np.sqrt(np.sum(self.axis.frequency(self.indices(k[near])) ** 2, axis=0))
+        return np.asarray(found)
+
+    @property
+    def _surface(self) -> float:
+        return self.dimension * ball_volume(self.dimension)
+
+    def growth(self, order: float) -> float:
+        return self.axis.growth(order)
+
+    def grid(self, side: int) -> Floats:
+        return self.axis.grid(side)
+
+    def values(self, x: Floats, k: Ranks) -> Floats:
+        indices = self.indices(k)
+        axis = first(int(indices.max(initial=1)))
+        values = np.ones((len(x), k.size))
+        for part in chunks(len(x), k.size, 2**20):
+            for along, own in zip(x[part].T, indices, strict=True):
+                values[part] *= self.axis.values(along, axis).take(own - 1, axis=1)
+        return values
+
+    def gram(self, terms: int) -> Floats | None:
+        indices = self.indices(first(terms))
+        own = self.axis.gram(int(indices.max()))
+        return None if own is None else _product(own, indices, indices)
+
+    def combine(self, x: Floats, coefficients: Floats) -> Floats:
+        if coefficients.ndim > 1:
+            return super().combine(x, coefficients)
+        indices = self.indices(first(coefficients.size))
+        side = int(indices.max())
+        cube = np.zeros((side,) * self.dimension)
+        cube[tuple(indices - 1)] = coefficients
+        total = np.empty(len(x))
+        for part in chunks(len(x), cube.size // side):
+            leading, *others = (self.axis.values(along, first(side)) for along in x[part].T)
+            sums = leading @ cube.reshape(side, -1)
+            for values in others:
+                sums = np.einsum("ia,iab->ib", values, sums.reshape(len(sums), side, -1))
+            total[part] = sums[:, 0]
+        return total
+
+    def expand(self, system: System, modes: int, terms: int) -> Floats:
+        if not isinstance(system, Tensor):
+            raise TypeError("in several dimensions a basis must be a tensor product")
+        rows, columns = self.indices(first(modes)), system.indices(first(terms))
+        own = self.axis.expand(system.axis, int(rows.max()), int(columns.max()))
+        return _product(own, rows, columns)
+
+
+def _product(factor: Floats, rows: Ints, columns: Ints) -> Floats:
+    product = np.ones((rows.shape[1], columns.shape[1]))
+    for row, column in zip(rows, columns, strict=True):
+        product *= factor[:, column - 1][row - 1]
+    return product
+
+
+def _rounded(count: int) -> int:
+    return max(1024, 1 << (int(count) - 1).bit_length())
+
+
+@remembered
+def _table(system: Tensor, count: int) -> tuple[Ints, Ints]:
+    """The indices of the first ranks, and the ranks of a cube of indices that holds them."""
+    d = system.dimension
+    side = math.ceil(2 * (count / ball_volume(d)) ** (1 / d)) + 4
+    squares = system.axis.frequency(first(side)) ** 2
+    norms = np.asarray(sum(np.ix_(*[squares] * d)))
+    order = np.argsort(norms, axis=None, kind="stable")
+    ranks = np.empty(norms.size, np.int32)
+    ranks[order] = first(norms.size)
+    return np.stack(np.unravel_index(order[:count], norms.shape)) + 1, ranks.reshape(norms.shape)

@@ -21,7 +21,7 @@ from invstore.engine.posterior import Inference
 class Hierarchical(Inference):
     def __init__(self, family: Family) -> None:
         self.family, self.width = family, family.width
-        self.batch = max(1, min(Inference.batch, 2**20 // family.width))
+        self.batch = max(1, min(Inference.batch, 2**17 // family.width))
         self.log_prior = family.prior.log_weights(family.thetas)
         self.log_size = family.prior.log_sizes(family.thetas)
 

@@ -44,17 +44,18 @@ class SeriesDistance(Distance):
     def _transform(self, s: Complexes, seeds: Ints, origin: Floats) -> Complexes:
         column, row = np.nonzero(self.weights[:, seeds].T)
         first, last = int(row.min()), int(row.max())
-        common = self._least + first
+        common, starts = self._least + first, np.flatnonzero(np.diff(column, prepend=-1))
         logs = np.empty((last - first + 1, seeds.size, s.size), complex)
         logs[0] = self.terms.total_log(s, self.centre, common, seeds)
-        logs[1:] = self.terms.logs(s, self.centre, slice(common, self._least + last), seeds)
+        optional, needed = slice(common, self._least + last), np.maximum.reduceat(row, starts)
+        logs[1:] = self.terms.logs(s, self.centre, optional, seeds, self._least + needed)
         for m in range(1, len(logs)):  # Far faster than cumsum along a first axis.
             logs[m] += logs[m - 1]
         logs = logs[row - first, column]
         shift = origin[column] - self._absent[row, seeds[column]]
         real = logs.real + (s[0].real * shift + np.log(self.weights[row, seeds[column]]))[:, None]
         parts = exponential(real, logs.imag + np.outer(shift, s.imag))
-        return np.add.reduceat(parts, np.flatnonzero(np.diff(column, prepend=-1)))
+        return np.add.reduceat(parts, starts)
 
     def _running(self, values: Floats) -> Floats:
         """The sum over k ≤ M."""

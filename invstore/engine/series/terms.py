@@ -15,7 +15,7 @@ from invstore.engine.series.panels import Panels, Tilted, integrate
 
 _PAIRS = 1024  # Integrated at a time, so that they stay in the cache.
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(16)
-_RADIANS = 36  # Of oscillation, in a panel of those nodes.
+_RADIANS = 28  # Of oscillation, in a panel of those nodes.
 
 
 def posterior_terms(law: Law, scales: Floats, c: Floats, z: Floats) -> "Terms":
@@ -40,8 +40,10 @@ class Terms:
         a sum of such squares falls t below its mean with a probability under exp(−t²/2Σv)."""
         return np.zeros((len(mean), 1)), variance
 
-    def logs(self, s: Complexes, centre: Floats, terms: slice, seeds: Ints) -> Complexes:
-        """log E exp(−s(f − centre)²) as (term, seed, s)."""
+    def logs(
+        self, s: Complexes, centre: Floats, terms: slice, seeds: Ints, needed: Ints | int
+    ) -> Complexes:
+        """log E exp(−s(f − centre)²) as (term, seed, s), right for each seed's needed terms."""
         variance = self.variance[terms, seeds if self.variance.shape[1] > 1 else [0], None]
         per_variance, per_square = log_transform(s, variance)
         logs = per_square * np.square(self.mean[terms, seeds] - centre[terms, seeds])[..., None]
@@ -101,9 +103,12 @@ class _Curved(Terms):
         bound.flat[pairs] += (excess + (mean - floor) ** 2).flat[pairs]
         return floor, bound
 
-    def logs(self, s: Complexes, centre: Floats, terms: slice, seeds: Ints) -> Complexes:
-        logs = super().logs(s, centre, terms, seeds)
-        flat = (np.arange(terms.start, terms.stop)[:, None] * centre.shape[1] + seeds).ravel()
+    def logs(
+        self, s: Complexes, centre: Floats, terms: slice, seeds: Ints, needed: Ints | int
+    ) -> Complexes:
+        logs = super().logs(s, centre, terms, seeds, needed)
+        rows = np.arange(terms.start, terms.stop)[:, None]
+        flat = np.where(rows < needed, rows * centre.shape[1] + seeds, -1).ravel()
         first, last = (self.panels.owner.searchsorted(flat, side) for side in ("left", "right"))
         counts = last - first
         if counts.any():
@@ -114,7 +119,7 @@ class _Curved(Terms):
         return logs
 
     def total_log(self, s: Complexes, centre: Floats, terms: int, seeds: Ints) -> Complexes:
-        return np.asarray(self.logs(s, centre, slice(0, terms), seeds).sum(axis=0))
+        return np.asarray(self.logs(s, centre, slice(0, terms), seeds, terms).sum(axis=0))
 
     def draws(self, count: int, rng: np.random.Generator) -> Floats:
         draws, seeds = super().draws(count, rng), self.mean.shape[1]
@@ -141,12 +146,15 @@ class _Curved(Terms):
         pairs, nearest = self._nearest(panels, centre)
         squared = self.scales[pairs] ** 2
         middle, group = centre.flat[pairs] / self.scales[pairs], pairs.searchsorted(panels.owner)
-        # Past this distance, exp(−s(f − centre)²) has damped everything.
-        reach = np.sqrt(nearest + 24 / (s[0].real * squared))[group]
-        low, high = (np.clip(end - middle[group], -reach, reach) for end in panels[1:])
-        radians = s[-1].imag * squared[group] * 2 * np.maximum(-low, high) * (high - low)
-        pieces = np.ceil(radians / _RADIANS).astype(int)
-        cells = Panels(panels.owner, low + middle[group], high + middle[group]).split(pieces)
+        # A square that exceeds its least by a period puts the sum past any quantile sought.
+        period = 2 * np.pi / (s[1].imag - s[0].imag)
+        reach = (nearest + period / squared)[group]
+        # The phase is linear in the signed square, so that is what is cut evenly.
+        low, high = (np.clip(_square(end - middle[group]), -reach, reach) for end in panels[1:])
+        pieces = np.ceil(s[-1].imag * squared[group] * (high - low) / _RADIANS).astype(int)
+        owner, low, high = Panels(panels.owner, low, high).split(pieces)
+        shift = middle[pairs.searchsorted(owner)]
+        cells = Panels(owner, _root(low) + shift, _root(high) + shift)
         x, group = cells.at((1 + _NODES) / 2), pairs.searchsorted(cells.owner)
         q = (((x - middle[group, None]) ** 2 - nearest[group, None]) * squared[group, None]).ravel()
         waves = exponential(-s[0].real * q, -s[0].imag * q)
@@ -157,3 +165,11 @@ class _Curved(Terms):
             sums[:, m] = np.add.reduceat(waves, starts)
             waves *= turn
         return logarithm(sums) - np.outer(nearest * squared, s)
+
+
+def _square(x: Floats) -> Floats:
+    return x * np.abs(x)
+
+
+def _root(x: Floats) -> Floats:
+    return np.asarray(np.copysign(np.sqrt(np.abs(x)), x))

@@ -1,25 +1,14 @@
 """The flagship grid on one core: against an expert's script, and against its random numbers."""
 
 import itertools
+import statistics
 from collections.abc import Iterator
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.flagship import DECLARATION, LEVELS, SEEDS, SIZES, expert_seconds
-from benchmarks.measuring import Figure, command_seconds, seconds
-from invstore.declaration.experiment import parse
-from invstore.declaration.grid import expand
-from invstore.engine.solver import Engine
-
-
-def compute_all() -> None:
-    settings, seeds = expand(parse(DECLARATION)).settings, np.arange(SEEDS)
-    for n in SIZES:
-        engine = Engine()
-        prepared = [engine.prepare(setting.plain, n) for setting in settings]
-        for first, compute in itertools.product(range(0, SEEDS, engine.batch), prepared):
-            compute(seeds[first : first + engine.batch])
+from benchmarks.measuring import Figure, command_seconds, engine_seconds, seconds
 
 
 def draw_normals() -> None:
@@ -32,7 +21,8 @@ def draw_normals() -> None:
 def measure() -> Iterator[Figure]:
     with threadpool_limits(1):
         expert = expert_seconds()
-        engine, normals = seconds(compute_all, 3), seconds(draw_normals, 3)
+        engine = statistics.median(engine_seconds(DECLARATION)[0] for _ in range(3))
+        normals = seconds(draw_normals, 3)
     run = command_seconds("run", "study.json", "--workers", "1", study=DECLARATION, repeats=5)
     yield Figure("the expert's script, scaled up from 10 seeds", expert, "s")
     yield Figure("invstore run --workers 1, whole process", run, "s")

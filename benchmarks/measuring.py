@@ -1,5 +1,6 @@
 """What the benchmarks have in common: a figure, and ways to time."""
 
+import itertools
 import json
 import statistics
 import subprocess
@@ -9,6 +10,12 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
+
+from invstore.declaration.experiment import parse
+from invstore.declaration.grid import expand
+from invstore.engine.solver import Engine
 
 
 class Figure(NamedTuple):
@@ -49,3 +56,18 @@ def command_seconds(
 
     quietly: dict[str, Any] = {"check": True, "capture_output": True}
     return statistics.median(once() for _ in range(repeats))
+
+
+def engine_seconds(study: dict[str, Any]) -> tuple[float, int]:
+    """The time that the engine alone takes over a study, in this process, and the cells."""
+    grid = expand(parse(study))
+    sizes, seeds = grid.layout.coordinates["n"].values, np.arange(study["seeds"])
+
+    def compute_all() -> None:
+        for n in sizes:
+            engine = Engine()
+            prepared = [engine.prepare(setting.plain, n) for setting in grid.settings]
+            for first, compute in itertools.product(range(0, seeds.size, engine.batch), prepared):
+                compute(seeds[first : first + engine.batch])
+
+    return seconds(compute_all), len(grid.settings) * len(sizes) * seeds.size

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from invstore.engine.arrays import Floats
+from invstore.engine.arrays import Floats, chunks, first
 from invstore.engine.functions import Hyperposterior, Marginals, RandomFunction, View
 from invstore.engine.hierarchy import Hierarchy
-
-_ENTRIES = 2**22  # Of a matrix of values at a time.
 
 
 class Piece(ABC):
@@ -50,12 +48,11 @@ class Expanded(RandomFunction):
 
     def draws(self, view: View, count: int, rng: np.random.Generator) -> Floats:
         values = []
-        for part in np.array_split(np.arange(count), 1 + count * self._terms // (4 * _ENTRIES)):
-            draws, rough = self.coefficients(part.size, rng)
+        for part in chunks(count, self._terms, 2**24):
+            draws, rough = self.coefficients(part.stop - part.start, rng)
             smooth = np.hstack([draws @ rows.T for rows in self._rows(view)])
-            values.append(
-                smooth + (not view.image) * rough[:, None] * rng.normal(size=smooth.shape)
-            )
+            white = rough[:, None] * rng.standard_normal(smooth.shape)
+            values.append(smooth if view.image else smooth + white)
         return np.vstack(values)
 
     def marginals(self, view: View) -> Marginals:
@@ -73,13 +70,13 @@ class Expanded(RandomFunction):
         return max(piece.mean.size for piece in self.pieces)
 
     def _rows(self, view: View) -> Iterator[Floats]:
-        basis, terms, step = self.prior.basis, self._terms, max(1, _ENTRIES // self._terms)
-        for start in range(0, len(view.x), step):
-            x = view.x[start : start + step]
+        basis, terms = self.prior.basis, self._terms
+        for part in chunks(len(view.x), terms):
+            x = view.x[part]
             if view.image:
                 yield self.prior.operator.image(basis, x, terms)
             else:
-                yield basis.values(x, np.arange(1, terms + 1))
+                yield basis.values(x, first(terms))
 
 
 def certain(log_evidence: float) -> Hyperposterior:

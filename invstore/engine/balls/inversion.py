@@ -17,7 +17,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from invstore.engine.arrays import Complexes, Floats, Ints
+from invstore.engine.arrays import Complexes, Floats, Ints, chunks
 from invstore.engine.balls.distance import Distance, Outline, exponential
 from invstore.errors import LimitError
 
@@ -38,9 +38,8 @@ def quantile(distance: Distance, level: float) -> Floats:
         if not pending.size:
             return x
         missed = []
-        for seeds in np.array_split(
-            pending, min(pending.size, 1 + pending.size * terms // _ENTRIES)
-        ):
+        for part in chunks(pending.size, terms, _ENTRIES):
+            seeds = pending[part]
             period = _period(x[seeds] - floor[seeds])
             psi = _transform(distance, _nodes(terms, damping), seeds, floor[seeds], period)
             y, error = _solve(psi, damping, level, (x[seeds] - floor[seeds]) / period)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from invstore.engine.arrays import Complexes, Floats, Ints, from_the_tail
+from invstore.engine.arrays import Complexes, Floats, Ints, chunks, from_the_tail
 from invstore.engine.balls.distance import LOWER_SDS, Distance, Outline, exponential
-from invstore.engine.series.terms import Terms
+from invstore.engine.series.terms import Sums, Terms
 
 _ENTRIES = 2**16
 
@@ -36,26 +36,17 @@ class SeriesDistance(Distance):
         return Outline(floor + self._absent, *moments).mixed(self.weights)
 
     def transform(self, s: Complexes, seeds: Ints, origin: Floats) -> Complexes:
-        rows = len(self.centre if self.terms.variance.shape[1] > 1 else self.weights)
-        parts = min(seeds.size, 1 + rows * seeds.size * s.size // _ENTRIES)
-        chunks = np.array_split(np.arange(seeds.size), parts)
-        return np.vstack([self._transform(s, seeds[i], origin[i]) for i in chunks]).T
+        rows = len(self.centre) if self.terms.variance.shape[1] > 1 else len(self.weights) // 4
+        parts = chunks(seeds.size, s.size * (1 + rows), _ENTRIES)
+        return np.vstack([self._transform(s, seeds[part], origin[part]) for part in parts]).T
 
     def _transform(self, s: Complexes, seeds: Ints, origin: Floats) -> Complexes:
         column, row = np.nonzero(self.weights[:, seeds].T)
-        first, last = int(row.min()), int(row.max())
-        common, starts = self._least + first, np.flatnonzero(np.diff(column, prepend=-1))
-        logs = np.empty((last - first + 1, seeds.size, s.size), complex)
-        logs[0] = self.terms.total_log(s, self.centre, common, seeds)
-        optional, needed = slice(common, self._least + last), np.maximum.reduceat(row, starts)
-        logs[1:] = self.terms.logs(s, self.centre, optional, seeds, self._least + needed)
-        for m in range(1, len(logs)):  # Far faster than cumsum along a first axis.
-            logs[m] += logs[m - 1]
-        logs = logs[row - first, column]
+        logs = self.terms.logs(s, self.centre, Sums(seeds, column, self._least + row))
         shift = origin[column] - self._absent[row, seeds[column]]
         real = logs.real + (s[0].real * shift + np.log(self.weights[row, seeds[column]]))[:, None]
-        parts = exponential(real, logs.imag + np.outer(shift, s.imag))
-        return np.add.reduceat(parts, starts)
+        parts = exponential(real, logs.imag + shift[:, None] * s.imag)
+        return np.add.reduceat(parts, np.flatnonzero(np.diff(column, prepend=-1)))
 
     def _running(self, values: Floats) -> Floats:
         """The sum over k ≤ M."""

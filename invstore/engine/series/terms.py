@@ -4,10 +4,11 @@ Term k is its scale times a ξ from the law, and the data say z = cξ + a standa
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from invstore.engine.arrays import Complexes, Floats, Ints
+from invstore.engine.arrays import Complexes, Floats, Ints, chunks
 from invstore.engine.balls.distance import exponential, logarithm
 from invstore.engine.balls.forms import log_transform
 from invstore.engine.laws import Law, constants
@@ -16,6 +17,14 @@ from invstore.engine.series.panels import Panels, Tilted, integrate
 _PAIRS = 1024  # Integrated at a time, so that they stay in the cache.
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(16)
 _RADIANS = 28  # Of oscillation, in a panel of those nodes.
+
+
+class Sums(NamedTuple):
+    """Sum i runs over the first terms[i] terms of seeds[column[i]]."""
+
+    seeds: Ints
+    column: Ints
+    terms: Ints
 
 
 def posterior_terms(law: Law, scales: Floats, c: Floats, z: Floats) -> "Terms":
@@ -40,22 +49,17 @@ class Terms:
         a sum of such squares falls t below its mean with a probability under exp(−t²/2Σv)."""
         return np.zeros((len(mean), 1)), variance
 
-    def logs(
-        self, s: Complexes, centre: Floats, terms: slice, seeds: Ints, needed: Ints | int
-    ) -> Complexes:
-        """log E exp(−s(f − centre)²) as (term, seed, s), right for each seed's needed terms."""
-        variance = self.variance[terms, seeds if self.variance.shape[1] > 1 else [0], None]
-        per_variance, per_square = log_transform(s, variance)
-        logs = per_square * np.square(self.mean[terms, seeds] - centre[terms, seeds])[..., None]
-        logs += per_variance * variance
+    def logs(self, s: Complexes, centre: Floats, sums: Sums) -> Complexes:
+        """log E exp(−s Σ (f_k − centre_k)²), as (sum, s)."""
+        seeds, column, terms = sums
+        least, most = terms.min(), terms.max()
+        per_variance, per_square = log_transform(s, self.variance[:most])
+        squares = np.square(self.mean[:most, seeds] - centre[:most, seeds]).T
+        optional = squares[column, least:] * (np.arange(least, most) < terms[:, None])
+        logs = (optional @ per_square[least:].view(float)).view(complex)
+        logs += (squares[:, :least] @ per_square[:least].view(float)).view(complex)[column]
+        logs += np.cumsum(per_variance * self.variance[:most], axis=0)[terms - 1]
         return np.asarray(logs)
-
-    def total_log(self, s: Complexes, centre: Floats, terms: int, seeds: Ints) -> Complexes:
-        """The sum of `logs` over the first terms."""
-        per_variance, per_square = log_transform(s, self.variance[:terms])
-        squares = np.square(self.mean[:terms, seeds] - centre[:terms, seeds])
-        total = (squares.T @ per_square.view(float)).view(complex)
-        return np.asarray(total + self.variance[:terms, 0] @ per_variance)
 
     def draws(self, count: int, rng: np.random.Generator) -> Floats:
         """For the first seed, as (draw, term)."""
@@ -65,8 +69,8 @@ class Terms:
 def _by_quadrature(law: Law, scales: Floats, c: Floats, z: Floats) -> "Terms":
     # Below 10⁻⁸, c no longer changes the posterior.
     tilted = Tilted(law, np.broadcast_to(np.maximum(c, 1e-8), z.shape).ravel(), z.ravel())
-    chunks = np.array_split(np.arange(z.size), 1 + z.size // _PAIRS)
-    moments, panels = zip(*(integrate(tilted, owners) for owners in chunks), strict=True)
+    groups = (np.arange(part.start, part.stop) for part in chunks(z.size, 1, _PAIRS))
+    moments, panels = zip(*(integrate(tilted, owners) for owners in groups), strict=True)
     log_mass, mean, variance, third, fourth = np.hstack(moments).reshape(5, *z.shape)
     shape = np.maximum(np.abs(third) / variance**1.5, np.abs(fourth / variance**2 - 3))
     held = Panels(*map(np.concatenate, zip(*panels, strict=True)))
@@ -103,23 +107,25 @@ class _Curved(Terms):
         bound.flat[pairs] += (excess + (mean - floor) ** 2).flat[pairs]
         return floor, bound
 
-    def logs(
-        self, s: Complexes, centre: Floats, terms: slice, seeds: Ints, needed: Ints | int
-    ) -> Complexes:
-        logs = super().logs(s, centre, terms, seeds, needed)
-        rows = np.arange(terms.start, terms.stop)[:, None]
-        flat = np.where(rows < needed, rows * centre.shape[1] + seeds, -1).ravel()
-        first, last = (self.panels.owner.searchsorted(flat, side) for side in ("left", "right"))
-        counts = last - first
+    def logs(self, s: Complexes, centre: Floats, sums: Sums) -> Complexes:
+        seeds, column, terms = sums
+        needed = np.zeros(seeds.size, int)
+        np.maximum.at(needed, column, terms)
+        logs = np.zeros((terms.max(), seeds.size, s.size), complex)
+        row, place = np.nonzero(np.arange(len(logs))[:, None] < needed)
+        pairs = row * centre.shape[1] + seeds[place]
+        first, last = (self.panels.owner.searchsorted(pairs, side) for side in ("left", "right"))
+        counts, plain = last - first, pairs[last == first]
+        variance, offset = self.variance.flat[plain], self.mean.flat[plain] - centre.flat[plain]
+        per_variance, per_square = log_transform(s, variance[:, None])
+        gaussian = per_variance * variance[:, None] + per_square * offset[:, None] ** 2
+        logs[row[counts == 0], place[counts == 0]] = gaussian
         if counts.any():
-            own = np.repeat(last - counts.cumsum(), counts) + np.arange(counts.sum())
-            logs.reshape(-1, s.size)[counts > 0] = self._integrated(
-                s, centre, self.panels.take(own)
+            own = self.panels.take(
+                np.repeat(last - counts.cumsum(), counts) + np.arange(counts.sum())
             )
-        return logs
-
-    def total_log(self, s: Complexes, centre: Floats, terms: int, seeds: Ints) -> Complexes:
-        return np.asarray(self.logs(s, centre, slice(0, terms), seeds, terms).sum(axis=0))
+            logs[row[counts > 0], place[counts > 0]] = self._integrated(s, centre, own)
+        return np.asarray(logs.cumsum(axis=0)[terms - 1, column])
 
     def draws(self, count: int, rng: np.random.Generator) -> Floats:
         draws, seeds = super().draws(count, rng), self.mean.shape[1]
@@ -142,7 +148,7 @@ class _Curved(Terms):
         return np.asarray(np.exp(log_density.clip(min=-600)) * (panels.high - panels.low)[:, None])
 
     def _integrated(self, s: Complexes, centre: Floats, panels: Panels) -> Complexes:
-        """`logs` for the owners of these panels, on panels that resolve the oscillation."""
+        """Each term's logs, for the owners of these panels, on cells that resolve the oscillation."""
         pairs, nearest = self._nearest(panels, centre)
         squared = self.scales[pairs] ** 2
         middle, group = centre.flat[pairs] / self.scales[pairs], pairs.searchsorted(panels.owner)
@@ -160,9 +166,10 @@ class _Curved(Terms):
         waves = exponential(-s[0].real * q, -s[0].imag * q)
         waves *= (self._masses(cells, x) * (_WEIGHTS / 2)).ravel()
         turn = exponential(np.zeros(1), (s[0].imag - s[1].imag) * q)
-        sums, starts = np.empty((pairs.size, s.size), complex), cells.starts() * _NODES.size
+        sums, starts = np.empty((pairs.size, s.size), complex), cells.starts()
+        ones = np.ones(_NODES.size, complex)
         for m in range(s.size):
-            sums[:, m] = np.add.reduceat(waves, starts)
+            sums[:, m] = np.add.reduceat(waves.reshape(-1, ones.size) @ ones, starts)
             waves *= turn
         return logarithm(sums) - np.outer(nearest * squared, s)
 

@@ -61,3 +61,14 @@ def logarithm(z: Complexes) -> Complexes:
     result.real = np.log(z.real**2 + z.imag**2 + np.finfo(float).tiny) / 2
     result.imag = np.arctan2(z.imag, z.real)
     return result
+
+
+def powers(start: Complexes, turn: Complexes, count: int) -> Complexes:
+    """start·turn^m, with a row for each m < count."""
+    result, filled = np.empty((count, start.size), complex), 1
+    result[0] = start
+    while filled < count:
+        more = min(filled, count - filled)
+        np.multiply(result[:more], turn, out=result[filled : filled + more])
+        turn, filled = turn * turn, filled + more
+    return result

@@ -18,7 +18,7 @@ from statistics import NormalDist
 import numpy as np
 
 from invstore.engine.arrays import Complexes, Floats, Ints, chunks
-from invstore.engine.balls.distance import Distance, Outline, exponential
+from invstore.engine.balls.distance import Distance, Outline, exponential, powers
 from invstore.errors import LimitError
 
 TOLERANCE = 2e-4  # On the estimated relative error of a quantile of Q.
@@ -128,13 +128,8 @@ def _solve(psi: Complexes, damping: float, level: float, y: Floats) -> tuple[Flo
 def _series(psi: Complexes, damping: float, y: Floats) -> tuple[Floats, Floats, Floats]:
     """The distribution function of X at y, its slope, and its error."""
     terms = psi.shape[0]
-    waves = np.empty_like(psi)
-    waves[0] = exponential(np.zeros_like(y), np.pi * y)
-    turn, filled = waves[0] ** 2, 1
-    while filled < terms:
-        more = min(filled, terms - filled)
-        np.multiply(waves[:more], turn, out=waves[filled : filled + more])
-        turn, filled = turn * turn, filled + more
+    half_turn = exponential(np.zeros_like(y), np.pi * y)
+    waves = powers(half_turn, half_turn**2, terms)
     waves *= psi
     value, slope, shift = (_tapers(terms, damping) @ waves) * (2 * np.exp(damping * y))
     return value.real + 1 / (math.exp(damping) + 1), slope.real, np.abs(shift)

@@ -3,13 +3,15 @@
 Term k is its scale times a ξ from the law, and the data say z = cξ + a standard normal.
 """
 
+import itertools
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from invstore.engine.arrays import Complexes, Floats, Ints, chunks
-from invstore.engine.balls.distance import exponential, logarithm
+from invstore.engine.balls.distance import exponential, logarithm, powers
 from invstore.engine.balls.forms import log_transform
 from invstore.engine.laws import Law, constants
 from invstore.engine.series.panels import Panels, Tilted, integrate
@@ -148,7 +150,7 @@ class _Curved(Terms):
         return np.asarray(np.exp(log_density.clip(min=-600)) * (panels.high - panels.low)[:, None])
 
     def _integrated(self, s: Complexes, centre: Floats, panels: Panels) -> Complexes:
-        """Each term's logs, for the owners of these panels, on cells that resolve the oscillation."""
+        """The log transforms of these panels' owners, on cells that resolve the oscillation."""
         pairs, nearest = self._nearest(panels, centre)
         squared = self.scales[pairs] ** 2
         middle, group = centre.flat[pairs] / self.scales[pairs], pairs.searchsorted(panels.owner)
@@ -166,11 +168,13 @@ class _Curved(Terms):
         waves = exponential(-s[0].real * q, -s[0].imag * q)
         waves *= (self._masses(cells, x) * (_WEIGHTS / 2)).ravel()
         turn = exponential(np.zeros(1), (s[0].imag - s[1].imag) * q)
-        sums, starts = np.empty((pairs.size, s.size), complex), cells.starts()
-        ones = np.ones(_NODES.size, complex)
-        for m in range(s.size):
-            sums[:, m] = np.add.reduceat(waves.reshape(-1, ones.size) @ ones, starts)
-            waves *= turn
+        # With m = a·side + b, the sums over waves·turn^m are a matrix product.
+        side = math.isqrt(s.size - 1) + 1
+        fine = powers(np.ones_like(turn), turn, side)
+        coarse = powers(waves, fine[-1] * turn, side)
+        runs = itertools.pairwise([*(cells.starts() * _NODES.size).tolist(), None])
+        sums = np.array([coarse[:, a:b] @ fine[:, a:b].T for a, b in runs])
+        sums = sums.reshape(pairs.size, -1)[:, : s.size]
         return logarithm(sums) - np.outer(nearest * squared, s)
 
 

@@ -10,7 +10,8 @@ from invstore.declaration.records import Coordinate, Grid, Layout, SettingRecord
 from invstore.declaration.variants import Variant, flattened
 from invstore.engine.posterior import LONG_NAMES
 from invstore.engine.setting import KINDS, Setting
-from invstore.theory.rates import Target, predict
+from invstore.theory.rate import Target
+from invstore.theory.rates import predict
 
 
 def expand(experiment: Experiment) -> Grid:

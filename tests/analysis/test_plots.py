@@ -97,10 +97,18 @@ def test_other_dimensions_are_panels_or_share_a_single_axes(ax):
     assert [one.get_title() for one in cells.invstore.plot.rates().axes] == titles
     cube().invstore.plot.rates(ax=ax)
     assert legend(ax)[:4] == ["a, β = 1", "a, β = 2", "b, β = 1", "b, β = 2"]
+    highest = max(ax.transData.transform(drawn.get_xydata())[:, 1].max() for drawn in ax.lines)
+    assert highest < ax.get_legend().get_window_extent().y0
     axes = Figure().subplots(1, 2)
     cube().invstore.plot.rates(hue="beta", ax=axes)
     assert [one.get_title() for one in axes] == ["a", "b"]
     assert exponent(*line(axes[1], "β = 2")) == pytest.approx(0.3)
+
+
+def test_a_second_plot_on_the_same_axes_cuts_off_neither(ax):
+    for sizes in (slice(3), slice(6, None)):
+        cube([0.2]).isel(beta=0, n=sizes).invstore.plot.rates(ax=ax)
+    assert all(ax.viewLim.contains(*xy) for drawn in ax.lines for xy in drawn.get_xydata())
 
 
 def test_a_ragged_query_names_its_curves_by_the_parameters_that_differ():

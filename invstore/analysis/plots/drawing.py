@@ -33,6 +33,7 @@ def draw(ax: Axes, sheet: Sheet, title: str, points: pd.DataFrame, letters: int)
     """A line of text has room for so many letters."""
     chart, shown = sheet.chart, points[points["y"].notna()]
     ax.set(xscale="log" if chart.log_x else "linear", yscale="log" if chart.log_y else "linear")
+    ax.set_autoscaley_on(True)
     _horizontal(ax, sheet)
     for place, entry in enumerate(sheet.entries):
         curve = points[points["entry"] == entry]
@@ -119,7 +120,9 @@ def _gap(y: "pd.Series[float]") -> float:
 
 def _horizontal(ax: Axes, sheet: Sheet) -> None:
     """The same in every panel, and wide enough for the sizes that are still pending."""
-    chart, x = sheet.chart, sheet.points["x"]
+    earlier = ax.dataLim.intervalx if ax.has_data() else []
+    chart, x = sheet.chart, np.concatenate([sheet.points["x"], earlier])
+    x = x[np.isfinite(x) & (x > 0)]
     low, high = np.log([x.min(), x.max()]) if chart.log_x else (x.min(), x.max())
     pad = 0.07 * (high - low) or (0.5 if chart.log_x else 0.5 * high)
     limits = np.array([low - pad, high + pad])
@@ -132,7 +135,7 @@ def _horizontal(ax: Axes, sheet: Sheet) -> None:
 
 def _frame(ax: Axes, chart: Chart, shown: pd.DataFrame) -> None:
     if chart.proportion:
-        ax.set_ylim(-0.04, 1.04)
+        ax.set(yticks=np.linspace(0, 1, 6), ylim=(-0.04, 1.04))
     elif shown.empty:
         ax.set_yscale("linear")
         ax.set_yticks([])
@@ -161,8 +164,12 @@ def _log_ticks(axis: Axis, most: int, decimal: tuple[float, float]) -> None:
         axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if most > 5 else (1, 3)))
     else:
         axis.set_major_locator(ticker.MaxNLocator(most - 2, steps=_ROUND))
-    spell = "{:.6g}".format if decimal[0] <= low and high <= decimal[1] else _power
-    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: spell(value)))
+
+    def spell(value: float, _: object) -> str:
+        first, last = axis.get_view_interval()
+        return f"{value:.6g}" if decimal[0] <= first and last <= decimal[1] else _power(value)
+
+    axis.set_major_formatter(spell)
 
 
 def _power(value: float) -> str:

@@ -1,7 +1,7 @@
 """Panels and their legend, on a figure as wide as a journal's page or on a user's own axes."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -47,17 +47,17 @@ def fill(figure: Figure, sheet: Sheet) -> Figure:
 
 
 def overlay(chart: Chart, hue: str, ax: AxesLike) -> None:
-    """Draws on one `Axes`, or on one for each panel. The first gets the legend."""
+    """On one `Axes`, or on one for each panel. The first gets the legend, above its curves."""
     axes = np.ravel(np.asarray(ax, object)).tolist()
     if not axes or not all(isinstance(one, Axes) for one in axes):
         raise InputError(f"ax must be a Matplotlib Axes or a list of them, not {ax!r}.")
     sheet = arrange(chart, hue, together=len(axes) == 1).whole()
     if len(axes) < len(sheet.titles):
         raise InputError(f"{len(sheet.titles)} panels need as many axes or one, not {len(axes)}.")
-    letters = max(int(axes[0].bbox.width / axes[0].figure.dpi / _LETTER), 20)
+    width = axes[0].bbox.width / axes[0].figure.dpi / _scale()
     for one, (title, points) in zip(axes, sheet.panels, strict=False):
-        draw(one, sheet, title, points, letters)
-    _legend(axes[0].legend, sheet, letters, loc="best")
+        draw(one, sheet, title, points, max(int(width / _LETTER), 20))
+    _make_room(axes[0], _legend(axes[0], sheet, width, loc="upper center", fontsize="x-small"))
 
 
 def save(chart: Chart, hue: str, path: Path) -> None:
@@ -88,13 +88,31 @@ def tiles(sheet: Sheet) -> Iterator[Figure]:
     yield figure
 
 
-def _legend(make: Callable[..., Legend], sheet: Sheet, letters: int, **options: Any) -> Legend:
-    samples, texts = zip(*legend(sheet), strict=True)
-    # The texts come afterwards, since a legend hides those that start with an underscore.
-    made = make(samples, ["-"] * len(texts), frameon=False, fontsize="small", **options)
-    for text, content in zip(made.get_texts(), texts, strict=True):
-        text.set(text=wrapped(content, letters), **PLAIN)
-    return made
+def _legend(owner: Figure | Axes, sheet: Sheet, width: float, **style: Any) -> Legend:
+    """With as many columns as fit into this width."""
+    samples, labels = zip(*legend(sheet), strict=True)
+    texts = [wrapped(label, max(int((width - 0.8) / _LETTER), 20)) for label in labels]
+
+    def make(columns: int) -> Legend:
+        # The texts come afterwards, since a legend hides those that start with an underscore.
+        blanks = ["-"] * len(texts)
+        made = owner.legend(samples, blanks, ncols=columns, frameon=False, columnspacing=1, **style)
+        for text, content in zip(made.get_texts(), texts, strict=True):
+            text.set(**PLAIN | {"text": content, "fontsize": style["fontsize"]})
+        return made
+
+    single = make(1)
+    column = single.get_window_extent().width / owner.figure.dpi / _scale() + 0.05
+    single.remove()
+    rows = math.ceil(len(texts) / max(int(width / column), 1))
+    return make(math.ceil(len(texts) / rows))
+
+
+def _make_room(ax: Axes, made: Legend) -> None:
+    """Raises the top of the axes, so that the curves stay below the legend."""
+    share = min(made.get_window_extent().height / ax.bbox.height + 0.03, 0.7)
+    to_data = ax.transAxes + ax.transData.inverted()
+    ax.set_ylim(top=to_data.transform((0, 1 / (1 - share)))[1])
 
 
 def _grid(sheet: Sheet) -> tuple[int, float, float]:
@@ -111,12 +129,7 @@ def _grid(sheet: Sheet) -> tuple[int, float, float]:
 
 def _key(figure: Figure, sheet: Sheet, width: float) -> float:
     """Puts the legend at the foot of a figure of this width, and returns its height in inches."""
-    letters = int((width - 0.8) / _LETTER)
-    texts = [wrapped(text, letters) for _, text in legend(sheet)]
-    longest = max(len(line) for text in texts for line in text.split("\n"))
-    rows = math.ceil(len(texts) / max(int(width / (longest * _LETTER + 0.5)), 1))
-    columns = math.ceil(len(texts) / rows)
-    made = _legend(figure.legend, sheet, letters, loc="outside lower center", ncols=columns)
+    made = _legend(figure, sheet, width, loc="outside lower center", fontsize="small")
     return float(made.get_window_extent().height / figure.dpi / _scale() + 0.1)
 
 

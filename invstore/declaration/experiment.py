@@ -1,34 +1,25 @@
 """A declaration, validated once."""
 
-import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Annotated, Any
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
-import numpy as np
-from pydantic import ConfigDict, Field, TypeAdapter
-
+from invstore.declaration import arrays, axes, own
+from invstore.declaration.code import Code
+from invstore.declaration.library import Library
 from invstore.declaration.reading import Source, read
-from invstore.declaration.values import (
-    checked,
-    digest,
-    entries,
-    plain,
-    require_known,
-    shown,
-)
-from invstore.declaration.variants import Variant, expand, read_entry
+from invstore.declaration.values import digest, entries, plain, require_known, shown, word
+from invstore.declaration.variants import Entry, Variant, expand, read_entry
 from invstore.engine import setting
-from invstore.engine.part import Order, Scale
+from invstore.engine.part import Part, nested
 from invstore.engine.setting import KINDS
 from invstore.errors import InputError
 from invstore.seeds import Seeds
 from invstore.theory import rates
 
-MAX_CONFIGURATIONS = 10**6
-MAX_CELLS = 10**9
 NAME = r"[^\W_][\w.-]{0,59}"
 
 # In the order of the dataset's dimensions.
@@ -42,14 +33,6 @@ DEFAULTS: dict[str, Any] = {
     "sigma": 1,
     "level": 0.95,
 }
-NUMBERS: dict[str, Any] = {
-    "sigma": Scale,
-    "level": Annotated[float, Field(gt=0, lt=1)],
-    "beta": Order,
-    "n": Annotated[int, Field(ge=1, le=10**15)],
-    "seeds": Annotated[int, Field(ge=0, lt=2**62)],
-    "count": Annotated[int, Field(ge=1)],
-}
 KEYS = ("name", "description", *AXES, "seeds")
 REQUIRED = ("prior", "beta", "n", "seeds")
 
@@ -57,34 +40,92 @@ REQUIRED = ("prior", "beta", "n", "seeds")
 @dataclass(frozen=True, kw_only=True)
 class Experiment:
     text: dict[str, Any]  # The declaration in its one spelling, with its name.
+    keys: tuple[str, ...]  # Of the parts and the numbers together, in order. The last is n.
     parts: dict[str, list[Variant]]
     numbers: dict[str, list[float]]  # Sorted.
     dimensions: tuple[str, ...]  # Those of the dataset, without the seed.
     seeds: Seeds
+    code: tuple[Code, ...] = ()  # Whatever it uses of a user's own.
+    has_own_model: bool = False
 
     @property
     def name(self) -> str:
         return str(self.text["name"])
 
-    @property
+    @cached_property
+    def packed(self) -> tuple[dict[str, Any], dict[str, bytes]]:
+        """The text with its long arrays by their hashes, and those arrays."""
+        found: dict[str, bytes] = {}
+        parts = {key: self.text[key] for key in self.parts if key in self.text}
+        return self.text | arrays.pack(parts, arrays.IN_A_TEXT, found), found
+
+    @cached_property
     def fingerprint(self) -> str:
-        """Changes with the text, and with the numerics and the theory that it uses."""
-        versions = {v.part.kind: v.part.version for axis in self.parts.values() for v in axis}
-        return digest([self.text, versions, setting.VERSION, rates.VERSION])
+        """Changes with the text, and with the code, the numerics and the theory that it uses."""
+        if self.has_own_model:
+            return digest([self.packed[0], [code.digest for code in self.code]])
+        versions = {name: part.version for name, part in _used(self.parts).items()}
+        code = [code.digest for code in self.code]
+        return digest([self.packed[0], code, versions, setting.VERSION, rates.VERSION])
 
 
-def parse(source: Source) -> Experiment:
-    """The experiment that a dict, a file or a shipped study declares."""
+def parse(source: Source, stored: Library | None = None) -> Experiment:
+    """The experiment that a dict, a file or a shipped study declares.
+
+    A declaration that comes from the catalog brings the library that was stored with it.
+    """
     try:
         content, name = (source, "") if isinstance(source, Mapping) else read(source)
-        return _validate({"name": name or "untitled"} | plain(content))
+        folders = ["."] if isinstance(source, Mapping) else [str(Path(source).parent), "."]
+        stored = stored or Library()
+        named = {"name": name or "untitled"}
+        given = {word(str(key)): value for key, value in content.items()}
+        if not own.is_model(given.get("model")):
+            return _built_in(named | plain(stored.unpack(content)))
+        return _own(named | _respelt(stored.unpack(content)), folders, stored)
     except InputError as error:
         origin = "declaration" if isinstance(source, Mapping) else source
         raise InputError(f"{origin}: {error}") from None
 
 
-def _validate(text: dict[str, Any]) -> Experiment:
+def _built_in(text: dict[str, Any]) -> Experiment:
     require_known(text, KEYS, "", "a key of a declaration")
+    given = DEFAULTS | text
+    declared = {
+        role: [read_entry(KINDS[role], *entry) for entry in entries(given[role], role)]
+        for role in KINDS
+        if role in given
+    }
+    numbers = {key: axes.numbers(key, given[key]) for key in ("sigma", "level")}
+    frame = _frame(text, AXES, declared, numbers)
+    return Experiment(parts={role: expand(role, axis) for role, axis in declared.items()}, **frame)
+
+
+def _own(content: dict[str, Any], folders: Sequence[str], stored: Library) -> Experiment:
+    models = own.read_models(content["model"], content.get("version"), folders, stored)
+    text = plain(content | {"model": models.text}, spell=str)
+    free = sorted(text.keys() - {"name", "description", "model", "version", *REQUIRED})
+    numbers, declared = own.read_keys({key: text[key] for key in (*free, "prior") if key in text})
+    declared = {"model": models.entries, **declared}
+    frame = _frame(text, ("model", *free, "prior", "beta", "n"), declared, numbers)
+    own.check_calls(models.code, frame["keys"][1:])
+    parts = {key: own.expand(key, axis) for key, axis in declared.items()}
+    return Experiment(parts=parts, code=models.code, has_own_model=True, **frame)
+
+
+def _respelt(content: Mapping[str, Any]) -> dict[str, Any]:
+    """Free-form keys keep their spelling, since they are the names of a function's arguments."""
+    fixed = ("name", "description", "model", "version", *REQUIRED)
+    return {word(k) if word(str(k)) in fixed else str(k): value for k, value in content.items()}
+
+
+def _frame(
+    text: dict[str, Any],
+    keys: tuple[str, ...],
+    declared: Mapping[str, Sequence[Entry]],
+    numbers: dict[str, list[Any]],
+) -> dict[str, Any]:
+    """The fields that every experiment has, if its grid is within the limits."""
     if not (isinstance(text["name"], str) and re.fullmatch(NAME, text["name"])):
         raise InputError(
             f"name cannot be {shown(text['name'])}. Use up to 60 letters, digits, dots, "
@@ -92,84 +133,32 @@ def _validate(text: dict[str, Any]) -> Experiment:
         )
     if not isinstance(text.get("description", ""), str):
         raise InputError(f"description must be text, not {shown(text['description'])}.")
-    given = DEFAULTS | text
-    declared = {
-        role: [read_entry(KINDS[role], *entry) for entry in entries(given[role], role)]
-        for role in KINDS
-        if role in given
-    }
     for key in REQUIRED:
         if key not in text:
             raise InputError(f"{key} is required.")
-
-    numbers = {key: _numbers(key, given[key]) for key in ("sigma", "level", "beta")}
-    numbers["n"] = _sizes(given["n"]) if isinstance(given["n"], dict) else _numbers("n", given["n"])
-    listed = isinstance(given["seeds"], list)
-    seeds = Seeds(
-        _numbers("seeds", given["seeds"]) if listed else _number("count", given["seeds"], "seeds")
-    )
-    lengths = {role: sum(entry.size for entry in axis) for role, axis in declared.items()}
-    _refuse_oversize(lengths | {key: len(axis) for key, axis in numbers.items()}, seeds.size)
-    lists = {key for key in AXES if isinstance(given[key], list)}
-    lists |= {role for role, axis in declared.items() if axis[0].has_list}
-    return Experiment(
-        text=text,
-        parts={role: expand(role, axis) for role, axis in declared.items()},
-        numbers=numbers,
-        dimensions=tuple(key for key in AXES if key in REQUIRED or key in lists),
-        seeds=seeds,
-    )
+    numbers = numbers | {"beta": axes.numbers("beta", text["beta"]), "n": axes.sizes(text["n"])}
+    seeds = axes.seeds(text["seeds"])
+    lengths = {key: sum(entry.size for entry in axis) for key, axis in declared.items()}
+    axes.refuse_oversize(lengths | {key: len(axis) for key, axis in numbers.items()}, seeds.size)
+    lists = {key for key in keys if isinstance(text.get(key), list)}
+    lists |= {key for key, axis in declared.items() if axis[0].has_list}
+    dimensions = tuple(key for key in keys if key in REQUIRED or key in lists)
+    return {
+        "text": text,
+        "keys": keys,
+        "numbers": numbers,
+        "dimensions": dimensions,
+        "seeds": seeds,
+    }
 
 
-def _refuse_oversize(lengths: dict[str, int], seeds: int) -> None:
-    configurations = math.prod(lengths.values())
-    factors = " × ".join(f"{size:,} {key}" for key, size in lengths.items() if size > 1) or "1"
-    if configurations > MAX_CONFIGURATIONS:
-        raise InputError(
-            f"the grid has {configurations:,} configurations ({factors}), and the limit is "
-            f"{MAX_CONFIGURATIONS:,}. Split it into several experiments."
-        )
-    if configurations * seeds > MAX_CELLS:
-        raise InputError(
-            f"the grid has {configurations * seeds:,} cells ({factors} × {seeds:,} seeds), and "
-            f"the limit is {MAX_CELLS:,}. Split it into several experiments."
-        )
-
-
-@cache
-def adapter(kind: str) -> TypeAdapter[Any]:
-    return TypeAdapter(NUMBERS[kind], config=ConfigDict(strict=True, allow_inf_nan=False))
-
-
-def _number(kind: str, value: Any, where: str) -> Any:
-    checked(adapter(kind).validate_python, value, where)
-    return value
-
-
-def _numbers(key: str, value: Any) -> list[Any]:
-    seen = set()
-    for entry, where in entries(value, key):
-        if _number(key, entry, where) in seen:
-            raise InputError(f"{where} repeats the value {shown(entry)}.")
-        seen.add(entry)
-    return sorted(seen)
-
-
-def _sizes(table: dict[str, Any]) -> list[Any]:
-    """Sample sizes in geometric steps. Those that round to one size count once."""
-    kinds = {"from": "n", "to": "n", "points": "count"}
-    require_known(table, kinds, "n", "a key of a range")
-    for key in kinds:
-        if key not in table:
-            raise InputError(f"n.{key} is required.")
-    first, last, points = (_number(kind, table[key], f"n.{key}") for key, kind in kinds.items())
-    if first > last:
-        raise InputError(f"n.from must be at most n.to, not {first} with n.to = {last}.")
-    if points == 1 and first < last:
-        raise InputError(f"n.points must be at least 2 to reach from {first} to {last}, not 1.")
-    if points > MAX_CONFIGURATIONS:
-        raise InputError(f"n.points must be at most {MAX_CONFIGURATIONS:,}, not {points:,}.")
-    between = np.geomspace(first, last, points)[1:-1]
-    # Rounded to 12 digits first, so that a power of ten is exact on every machine.
-    sizes = {round(float(f"{n:.12g}")) for n in between.tolist()}
-    return sorted({first, last} | {n for n in sizes if first < n < last})
+def _used(parts: dict[str, list[Variant]]) -> dict[str, type[Part]]:
+    """The parts on the axes, and those inside them, such as a basis."""
+    used = {}
+    for role, axis in parts.items():
+        for variant in axis:
+            used[f"{role}.{variant.part.kind}"] = variant.part
+            for name, inner in nested(variant.part).items():
+                kind = variant.parameters[name]["kind"]
+                used[f"{name}.{kind}"] = inner[kind]
+    return used

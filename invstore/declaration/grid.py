@@ -2,63 +2,134 @@
 
 import itertools
 import json
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
+from invstore.declaration import arrays
 from invstore.declaration.experiment import AXES, Experiment
-from invstore.declaration.identity import identify
+from invstore.declaration.identity import identify, identify_own
 from invstore.declaration.records import Coordinate, Grid, Layout, SettingRecord
+from invstore.declaration.values import digest
 from invstore.declaration.variants import Variant, flattened
+from invstore.engine.part import Role, nested
 from invstore.engine.posterior import LONG_NAMES
 from invstore.engine.setting import KINDS, Setting
 from invstore.theory.rate import Target
 from invstore.theory.rates import predict
 
+# For each key a number, or a variant and its twin whose arrays are packed.
+Point = dict[str, Any]
+
 
 def expand(experiment: Experiment) -> Grid:
-    axes: dict[str, list[Any]] = {**experiment.parts, **experiment.numbers}
-    keys = AXES[:-1]
-    records, theory, radius_rates, variables = [], [], [], set[str]()
-    for values in itertools.product(*(axes[key] for key in keys)):
-        plain = dict(zip(keys, values, strict=True))
-        for role in KINDS:
-            plain[role] = {"kind": plain[role].part.kind, **plain[role].resolved(plain["beta"])}
-        setting = Setting.from_plain(plain)
-        records.append(
-            SettingRecord(*identify(plain), plain, _flat(plain), setting.noise_key, setting.unmet())
-        )
-        rates = {target: predict(setting, target) for target in Target}
-        theory.append(json.dumps({" ".join(t.value): vars(rate) for t, rate in rates.items()}))
-        radius_rates.append(rates[Target.DISTANCE])
-        variables.update(setting.prior.variables(setting))
+    attachments = experiment.packed[1] | {code.digest: code.encode() for code in experiment.code}
+    axes: dict[str, list[Any]] = dict(experiment.numbers)
+    for key, variants in experiment.parts.items():
+        packed = (arrays.pack(v.parameters, arrays.IN_A_SETTING, attachments) for v in variants)
+        axes[key] = [(v, replace(v, parameters=p)) for v, p in zip(variants, packed, strict=True)]
+    keys, record = experiment.keys[:-1], _own if experiment.has_own_model else _built_in
+    points = itertools.product(*(axes[key] for key in keys))
+    records = [record(dict(zip(keys, values, strict=True))) for values in points]
 
     coordinates: dict[str, Coordinate] = {}
-    for key in AXES:
+    for key in experiment.keys:
         along: tuple[str, ...] = (key,) if key in experiment.dimensions else ()
-        if key in KINDS:
-            coordinates |= _part_coordinates(key, along, axes[key], experiment.numbers["beta"])
+        if key in experiment.parts:
+            coordinates |= _part_coordinates(key, along, experiment.parts[key], axes["beta"])
         else:
-            coordinates[key] = Coordinate(along, [v if key == "n" else float(v) for v in axes[key]])
-    along = experiment.dimensions[:-1]
-    coordinates["predicted"] = Coordinate(along, [rate.predicted for rate in radius_rates])
-    coordinates["minimax"] = Coordinate(along, [rate.minimax for rate in radius_rates])
-    coordinates["theory"] = Coordinate(along, theory)
+            whole = key not in ("beta", "sigma", "level") and {*map(type, axes[key])} == {int}
+            coordinates[key] = Coordinate(along, [v if whole else float(v) for v in axes[key]])
+    for name in records[0].predictions:
+        values = [record.predictions[name] for record in records]
+        coordinates[name] = Coordinate(experiment.dimensions[:-1], values)
+    variables = {name for record in records for name in record.variables}
     layout = Layout(
         dimensions=experiment.dimensions,
         coordinates=coordinates,
         seeds=experiment.seeds,
         variables={name: text for name, text in LONG_NAMES.items() if name in variables},
     )
-    return Grid(layout, records)
+    return Grid(layout, records, attachments)
 
 
-def _flat(plain: dict[str, Any]) -> dict[str, float | str]:
-    """Parts by their kind, and every other number or word by the name that a query uses."""
-    flat = {key: value["kind"] if key in KINDS else value for key, value in plain.items()}
-    for role in KINDS:
-        for name, value in flattened(plain[role]).items():
-            if name != "kind" and isinstance(value, str | int | float):
-                flat[f"{role}_{name}"] = value
+def parameter_names() -> set[str]:
+    """The flat names of all parameters of the built-in parts."""
+
+    def names(prefix: str, role: Role) -> Iterator[str]:
+        for part in role.values():
+            yield from (f"{prefix}_{name}" for name in part.model_fields)
+            for name, inner in nested(part).items():
+                yield from names(f"{prefix}_{name}", inner)
+
+    return {*AXES, *(name for key, role in KINDS.items() for name in names(key, role))}
+
+
+def _built_in(point: Point) -> SettingRecord:
+    plain, packed = _tables(point, 0), _tables(point, 1)
+    setting = Setting.from_plain(plain)
+    rates = {target: predict(setting, target) for target in Target}
+    return SettingRecord(
+        *identify(packed),
+        plain=plain,
+        packed=packed,
+        parameters=_flat(packed),
+        noise_key=setting.noise_key,
+        unmet=setting.unmet(),
+        variables=tuple(setting.prior.variables(setting)),
+        predictions={
+            "predicted": rates[Target.DISTANCE].predicted,
+            "minimax": rates[Target.DISTANCE].minimax,
+            "theory": json.dumps({" ".join(t.value): vars(rate) for t, rate in rates.items()}),
+        },
+    )
+
+
+def _own(point: Point) -> SettingRecord:
+    tables, beta = _tables(point, 1), point["beta"]
+    plain, packed = (
+        {
+            "model": tables["model"],
+            "arguments": {
+                key: v[twin].argument(v[twin].resolved(beta)) if isinstance(v, tuple) else v
+                for key, v in point.items()
+                if key != "model"
+            },
+        }
+        for twin in (0, 1)
+    )
+    # A number is found as a number, also where it shares its list with words.
+    numbers = {key: v for key, v in packed["arguments"].items() if type(v) in (int, float)}
+    return SettingRecord(*identify_own(packed), plain, packed, _flat(tables | numbers), "own")
+
+
+def _tables(point: Point, twin: int) -> dict[str, Any]:
+    """Each part as a table of its kind and its parameters, with ties to beta resolved."""
+    return {
+        key: {"kind": v[twin].part.kind, **v[twin].resolved(point["beta"])}
+        if isinstance(v, tuple)
+        else v
+        for key, v in point.items()
+    }
+
+
+def _flat(packed: dict[str, Any]) -> dict[str, float | str]:
+    """Parts by their kind, and their parameters by the names that a query uses."""
+    flat = {}
+    for key, value in packed.items():
+        table = value if isinstance(value, dict) else {"kind": value}
+        tagged = {name: _tagged(entry) for name, entry in table.items()}
+        for name, entry in flattened(tagged).items():
+            if entry is not None:
+                flat[key if name == "kind" else f"{key}_{name}"] = _tagged(entry, whole=True)
     return flat
+
+
+def _tagged(value: Any, whole: bool = False) -> Any:
+    """An array by the start of its hash, which tells it from others. So too a table, if `whole`."""
+    if isinstance(value, list) or arrays.mention(value) or (whole and isinstance(value, dict)):
+        return f"#{digest(value)[:12]}"
+    return value
 
 
 def _part_coordinates(
@@ -74,7 +145,7 @@ def _part_coordinates(
         tied = any(name in variant.ties for variant in variants)
         tables = (v.resolved(beta) for v in variants for beta in (betas if tied else [1]))
         given = [flattened(table).get(name) for table in tables]
-        if not any(isinstance(value, list) for value in given):
+        if not any(isinstance(value, list | dict) for value in given):
             # A coordinate has one type, so numbers become text beside a word such as "optimal".
             as_type = str if any(isinstance(value, str) for value in given) else float
             values = [None if value is None else as_type(value) for value in given]

@@ -24,6 +24,12 @@ def identify(plain: Mapping[str, Any]) -> tuple[str, str]:
     return digest([family, {name: v for name, v in versions.items() if v != 1}]), family
 
 
+def identify_own(plain: Mapping[str, Any]) -> tuple[str, str]:
+    """Hashes of a setting of a user's own model, with and without its code."""
+    family = digest([plain["model"]["kind"], plain["arguments"]])
+    return digest([family, plain["model"]["code"]]), family
+
+
 def _canonical(role: Role, table: Mapping[str, Any], name: str, versions: dict[str, int]) -> Any:
     """A part less its defaults, or its kind if no more is left. Its versions are noted."""
     part = role[table["kind"]]

@@ -1,5 +1,6 @@
 """An expanded experiment as plain data: all that storage and execution know of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,9 +13,12 @@ class SettingRecord(NamedTuple):
     identity: str
     family: str  # The identity less the numerics versions.
     plain: dict[str, Any]  # What the engine needs to compute it.
+    packed: dict[str, Any]  # The same, with each long array by its hash.
     parameters: dict[str, float | str]  # By their flat names.
     noise_key: str
-    unmet: str | None
+    unmet: str | None = None
+    variables: tuple[str, ...] = ()  # Those known before it is computed.
+    predictions: Mapping[str, float | str | None] = {}  # By the names of their coordinates.
 
 
 class Coordinate(NamedTuple):
@@ -42,3 +46,4 @@ class Layout:
 class Grid(NamedTuple):
     layout: Layout
     settings: list[SettingRecord]  # In row-major order over the dimensions before n.
+    attachments: dict[str, bytes]  # The arrays and the code that they mention, by their hashes.

@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from invstore.declaration.experiment import AXES, DEFAULTS, REQUIRED, adapter
+from invstore.declaration.axes import adapter
+from invstore.declaration.experiment import AXES, DEFAULTS, REQUIRED
 from invstore.declaration.variants import TIE, is_array, tied
 from invstore.engine.part import Part, Role, nested
 from invstore.engine.setting import KINDS

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeVar
@@ -30,13 +29,11 @@ _COMPLAINTS = {
 }
 
 
-def number(value: float) -> float:
+def number(value: float) -> int | float:
     """Whole numbers exactly, as integers; others to 12 significant digits."""
-    if not math.isfinite(value):
-        return value
-    if value != int(value):
+    if not value.is_integer():
         value = float(f"{value:.12g}")
-    return int(value) if value == int(value) and abs(value) < 2**63 else value
+    return int(value) if value.is_integer() and abs(value) < 2**63 else value
 
 
 def word(text: str) -> str:
@@ -44,7 +41,7 @@ def word(text: str) -> str:
     return re.sub(r"[\s-]+", "_", text.strip().lower())
 
 
-def plain(value: Any, where: str = "", depth: int = 0) -> Any:
+def plain(value: Any, where: str = "", spell: Callable[[str], str] = word, depth: int = 0) -> Any:
     """The value in JSON's types, with its numbers and keys in their one spelling."""
     if hasattr(value, "__array__"):
         value = np.asarray(value).tolist()
@@ -57,15 +54,15 @@ def plain(value: Any, where: str = "", depth: int = 0) -> Any:
     if isinstance(value, Mapping):
         table: dict[str, Any] = {}
         for given, entry in value.items():
-            key = word(str(given))
+            key = spell(str(given))
             if key in table:
                 raise InputError(f"{inside(where, key)} is given twice.")
-            table[key] = plain(entry, inside(where, key), depth + 1)
+            table[key] = plain(entry, inside(where, key), spell, depth + 1)
         return table
     if isinstance(value, Sequence) and not isinstance(value, bytes):
         if value[MAX_LIST:]:
             raise InputError(f"{where} has more than {MAX_LIST:,} entries.")
-        return [plain(entry, where, depth + 1) for entry in value]
+        return [number(v) if type(v) is float else plain(v, where, spell, depth + 1) for v in value]
     raise InputError(f"{where} must be a number, text, a list or a table, not {value!r}.")
 
 

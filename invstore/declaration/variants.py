@@ -74,8 +74,7 @@ def read_entry(kinds: Role, value: Any, where: str) -> Entry:
         place = f"{where}.kind" if isinstance(value, dict) else where
         raise InputError(f"{place} cannot be {shown(kind)}. {suggestion(kind, kinds)}")
     part = kinds[word(kind)]
-    if label is not None and not (isinstance(label, str) and label.strip() and label.isprintable()):
-        raise InputError(f"{where}.label must be one line of text, not {shown(label)}.")
+    check_label(label, where)
     if "alpha" in table:
         raise InputError(
             f"{where}.alpha is ambiguous: write smoothness. For the paper's alpha, where the "
@@ -90,6 +89,11 @@ def read_entry(kinds: Role, value: Any, where: str) -> Entry:
         for name, given in table.items()
     )
     return Entry(where, part, label, choices, has_list)
+
+
+def check_label(label: Any, where: str) -> None:
+    if label is not None and not (isinstance(label, str) and label.strip() and label.isprintable()):
+        raise InputError(f"{where}.label must be one line of text, not {shown(label)}.")
 
 
 def _choices(part: type[Part], name: str, given: Any, where: str) -> list[Any]:
@@ -112,7 +116,11 @@ def flattened(parameters: Mapping[str, Any]) -> dict[str, Any]:
 
 def expand(role: str, declared: Sequence[Entry]) -> list[Variant]:
     """The variants of all entries, validated and labelled."""
-    expanded = [(entry, list(_parameter_sets(entry))) for entry in declared]
+    return labelled(role, [(entry, list(_parameter_sets(entry))) for entry in declared])
+
+
+def labelled(role: str, expanded: list[tuple[Entry, list[dict[str, Any]]]]) -> list[Variant]:
+    """A variant for each of the entries' sets of parameters."""
     families: dict[object, list[dict[str, Any]]] = defaultdict(list)
     for entry, sets in expanded:
         families[_family(entry)] += map(flattened, sets)

@@ -1,0 +1,136 @@
+"""The code and arrays that an experiment brings along, and running from them in any process."""
+
+import base64
+import importlib
+import importlib.abc
+import pickle
+import sys
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import reduce
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from invstore.declaration import arrays
+from invstore.declaration.code import Code
+from invstore.declaration.modules import gather
+from invstore.errors import InputError
+
+
+class Library(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """While it is `active`, importing a user's module gives the text that was captured.
+
+    The process's own modules of those names are set aside meanwhile, and come back untouched.
+    """
+
+    def __init__(self, code: Iterable[Code] = (), packed: Mapping[str, bytes] = {}) -> None:
+        self.code, self.packed = {entry.digest: entry for entry in code}, dict(packed)
+        self._modules = {name: m for c in self.code.values() for name, m in c.modules.items()}
+        self._shipped = {name for name, m in self._modules.items() if m.source is not None}
+        self._imported: dict[str, ModuleType] = {}
+        self._objects: dict[str, Any] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Library, (list(self.code.values()), self.packed)
+
+    def load(self, digest: str) -> Any:
+        """The function or class with this digest."""
+        if digest not in self._objects:
+            code = self.code[digest]
+            module, _, name = code.name.partition(":")
+            with self.active():
+                self._objects[digest] = (
+                    pickle.loads(base64.b64decode(code.pickled))
+                    if code.pickled
+                    else reduce(getattr, name.split("."), importlib.import_module(module))
+                )
+        return self._objects[digest]
+
+    def unpack(self, value: Any) -> Any:
+        """The value with its arrays in place, as lists that all callers share."""
+        return arrays.unpack(value, self._array) if self.packed else value
+
+    def stale(self) -> list[str]:
+        """The installed modules of which this machine has another version than was captured."""
+        names = sorted(self._modules.keys() - self._shipped)
+        folders = [folder for code in self.code.values() for folder in code.folders]
+        here = {name: module.digest for name, module in gather(names, folders).items()}
+        return [name for name in names if here.get(name) != self._modules[name].digest]
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        with _STAGE.turn_of(self) if self._shipped else ExitStack():
+            yield
+
+    def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
+        if name not in self._shipped:
+            return None
+        module = self._modules[name]
+        spec = ModuleSpec(name, self, origin=module.path or None)
+        spec.has_location, spec.submodule_search_locations = bool(module.path), module.folders
+        return spec
+
+    def exec_module(self, module: ModuleType) -> None:
+        path, _, source, _ = self._modules[module.__name__]
+        exec(compile(source or "", path, "exec", dont_inherit=True), vars(module))
+
+    def get_source(self, name: str) -> str | None:
+        """Gives tracebacks their lines on a worker that lacks the file."""
+        return self._modules[name].source
+
+    def _array(self, key: str) -> Any:
+        if key not in self._objects:
+            self._objects[key] = arrays.decode(self.packed[key])
+        return self._objects[key]
+
+    @contextmanager
+    def _swapped_in(self) -> Iterator[None]:
+        aside = self._take_modules()
+        sys.modules.update(self._imported)
+        sys.meta_path.insert(0, self)
+        try:
+            yield
+        finally:
+            sys.meta_path.remove(self)
+            self._imported = self._take_modules()
+            sys.modules.update(aside)
+
+    def _take_modules(self) -> dict[str, ModuleType]:
+        return {name: sys.modules.pop(name) for name in self._shipped if name in sys.modules}
+
+
+class _Stage:
+    """A process has one table of modules. So threads share a library, and libraries take turns."""
+
+    def __init__(self) -> None:
+        self._changed, self._swap = threading.Condition(), ExitStack()
+        self._library: Library | None = None
+        self._threads: list[int] = []
+
+    @contextmanager
+    def turn_of(self, library: Library) -> Iterator[None]:
+        thread = threading.get_ident()
+        with self._changed:
+            if thread in self._threads and library is not self._library:
+                raise InputError(
+                    'it starts a study when imported. Put that under if __name__ == "__main__".'
+                )
+            self._changed.wait_for(lambda: not self._threads or library is self._library)
+            if not self._threads:
+                self._library = library
+                self._swap.enter_context(library._swapped_in())
+            self._threads.append(thread)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._threads.remove(thread)
+                if not self._threads:
+                    self._library = None
+                    self._swap.close()
+                    self._changed.notify_all()
+
+
+_STAGE = _Stage()

@@ -1,0 +1,121 @@
+"""The hash of code that has no module to import: a notebook's, a script's, or a closure."""
+
+import dis
+import hashlib
+import sys
+from collections.abc import Iterator
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from invstore.declaration.values import digest
+
+# What Python and its libraries keep on a class for themselves.
+_BOOKKEEPING = ("__", "_abc_")
+
+
+def importable_name(target: Any) -> str | None:
+    """The object's name as module:object, if importing that gives this very object."""
+    module, name = getattr(target, "__module__", None), getattr(target, "__qualname__", None)
+    if not (isinstance(module, str) and isinstance(name, str)) or module == "__main__":
+        return None
+    found: Any = sys.modules.get(module)
+    for step in name.split("."):
+        found = getattr(found, step, None)
+    return f"{module}:{name}" if found is target else None
+
+
+class Survey:
+    """Hashes an object with every function and value that it reaches, as they are now.
+
+    It stops at what can be imported, and notes those `modules`. A function counts by its
+    instructions, since its text may be gone or may have changed since it was run.
+    """
+
+    def __init__(self, target: Any) -> None:
+        self.modules = set[str]()
+        self._open: list[int] = []
+        self._code: dict[Any, int] = {}
+        self.digest = digest(self._describe(target))
+
+    def _describe(self, value: Any) -> Any:
+        if value is None or type(value) in (bool, int, float, complex, str, bytes, type(...)):
+            return ascii(value)
+        if isinstance(value, ModuleType):
+            self.modules.add(value.__name__)
+            return ["module", value.__name__]
+        if name := importable_name(value):
+            self.modules.add(value.__module__)
+            return ["imported", name]
+        if id(value) in self._open:
+            return ["cycle", self._open.index(id(value))]
+        if isinstance(value, FunctionType | type):
+            if value in self._code:
+                return ["again", self._code[value]]
+            self._code[value] = len(self._code)
+        self._open.append(id(value))
+        parts = [self._describe(part) for part in self._parts(value)]
+        self._open.pop()
+        return digest([type(value).__name__, sorted(parts, key=str) if _is_set(value) else parts])
+
+    def _parts(self, value: Any) -> Iterator[Any]:
+        if type(value) in (list, tuple) or _is_set(value):
+            yield from value
+        elif type(value) is dict:
+            yield from value.items()
+        elif type(value) is np.ndarray and not value.dtype.hasobject:
+            yield from (str(value.dtype), value.shape, hashlib.sha256(value.tobytes()).digest())
+        elif isinstance(value, CodeType):
+            yield from self._instructions(value)
+        elif isinstance(value, FunctionType):
+            used = [name for name in _globals(value.__code__) if name in value.__globals__]
+            yield {name: value.__globals__[name] for name in used}
+            yield [cell.cell_contents for cell in value.__closure__ or ()]
+            yield from (value.__code__, value.__defaults__, value.__kwdefaults__, vars(value))
+        elif isinstance(value, type):
+            yield from (value.__name__, value.__bases__, repr(getattr(value, "model_fields", "")))
+            for name, member in vars(value).items():
+                if isinstance(member, FunctionType) or not name.startswith(_BOOKKEEPING):
+                    yield name, member
+        elif isinstance(value, property):
+            yield value.fget
+        elif hasattr(value, "__wrapped__"):  # A static method, or a cached or compiled function.
+            yield value.__wrapped__
+        else:
+            yield from _reduced(value)
+
+    def _instructions(self, code: CodeType) -> Iterator[Any]:
+        yield code.co_varnames, code.co_argcount, code.co_kwonlyargcount, code.co_exceptiontable
+        for step in dis.get_instructions(code):
+            if step.opname == "IMPORT_NAME":
+                self.modules.add(step.argval)
+            elif step.opname == "IMPORT_FROM":
+                self.modules |= {f"{module}.{step.argval}" for module in code.co_names}
+            yield step.opname, step.argval
+
+
+def _is_set(value: Any) -> bool:
+    return type(value) in (set, frozenset)
+
+
+def _globals(code: CodeType) -> Iterator[str]:
+    for step in dis.get_instructions(code):
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+            yield step.argval
+        elif isinstance(step.argval, CodeType):
+            yield from _globals(step.argval)
+
+
+def _reduced(value: Any) -> list[Any]:
+    """What a pickle of the value would hold. For some built-in types, only their type counts."""
+    import cloudpickle
+
+    special = cloudpickle.Pickler.dispatch_table.get(type(value))
+    try:
+        recipe = special(value) if special else value.__reduce_ex__(4)
+    except TypeError:
+        return []
+    if isinstance(recipe, str):
+        return [recipe]
+    return [list(part) if isinstance(part, Iterator) else part for part in recipe]

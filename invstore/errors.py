@@ -1,6 +1,7 @@
 """Every error that invstore raises on purpose."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
@@ -19,6 +20,13 @@ class NotFoundError(InvstoreError):
 class DamageError(InvstoreError):
     """Something that was stored is missing or corrupt."""
 
+    def __init__(self, file: object, problem: str) -> None:
+        super().__init__(file, problem)
+        self.file, self.problem = str(file), problem
+
+    def __str__(self) -> str:
+        return f"{self.file} {self.problem}. To see what is lost: invstore verify"
+
 
 class LimitError(InvstoreError):
     """A cell cannot be computed to the stated accuracy within the engine's limits."""
@@ -31,3 +39,9 @@ def suggestion(given: object, choices: Iterable[str]) -> str:
     if nearest:
         return f"Did you mean {nearest[0]}?"
     return f"Choose from {', '.join(known)}." if known else "There are none."
+
+
+def masked(address: str) -> str:
+    """An address as messages show it: without the password, wherever that stands."""
+    address = re.sub(r"(:/+[^:/@]*):.*@", r"\1:***@", address, flags=re.DOTALL)
+    return re.sub(r"(?i)(\w*(?:password|secret|token|sig)\w*\s*=\s*)[^&]*", r"\1***", address)

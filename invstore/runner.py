@@ -3,27 +3,34 @@
 import os
 import platform
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import zarr
+from dask.system import CPU_COUNT
+from sqlalchemy import Connection
 
-from invstore.declaration.experiment import parse
+from invstore.declaration.experiment import Experiment, parse
 from invstore.declaration.grid import expand
+from invstore.declaration.library import Library
 from invstore.declaration.reading import Source, nearby
+from invstore.declaration.versions import versions
 from invstore.engine.solver import Engine
 from invstore.errors import InputError, suggestion
 from invstore.execution.backlog import Backlog
+from invstore.execution.blocks import Kit
 from invstore.execution.driver import execute
+from invstore.execution.estimate import estimate
+from invstore.execution.own import OwnEngine
 from invstore.execution.progress import progress_bar
+from invstore.keeper import Keeper
 from invstore.storage import history, revisions, snapshot
-from invstore.storage.catalog import Catalog
 from invstore.storage.commits import Run
 from invstore.storage.publishing import publish
 from invstore.storage.revisions import Revision
 from invstore.storage.snapshot import Snapshot
-from invstore.version import __version__
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -39,28 +46,27 @@ class Done:
     reused: int
     failed: int
     not_applicable: int
-    path: Path
+    path: Path | str  # A URL, on object storage.
 
 
-class Runner:
-    def __init__(self, path: str | os.PathLike[str] = ".") -> None:
-        self.path = Path(path).expanduser().absolute()
-        if self.path.is_file():
-            raise InputError(f"{path} is a file. A store is the folder that holds catalog.db.")
-        self._catalog = Catalog(self.path / "catalog.db")
-        self._results = self.path / "results"
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """What a run would do, in distinct cells, and about how long its workers would compute."""
 
+    name: str
+    revision: int
+    to_compute: int
+    reused: int
+    not_applicable: int
+    core_seconds: float
+    workers: int
+    seconds: float
+
+
+class Runner(Keeper):
     def declare(self, source: Source) -> Revision:
         """Stores a dict, a file or a shipped study as rows. A changed text is a new revision."""
-        experiment = parse(source)
-        fingerprint = experiment.fingerprint
-        with self._catalog.read() as connection:
-            newest = revisions.lookup(connection, experiment.name)
-        if newest and newest.fingerprint == fingerprint:
-            return newest
-        grid = expand(experiment)
-        with self._catalog.write() as connection:
-            return revisions.add(connection, experiment.text, fingerprint, grid)
+        return self._declare(parse(source))
 
     def run(
         self,
@@ -75,81 +81,127 @@ class Runner:
         It uses the `distributed` client if given, or else that many local workers, by default
         all cores. A cell that fails does not raise, and the next run tries it again.
         """
-        if workers is not None and client is not None:
-            raise InputError("give a number of local workers or a cluster, not both.")
-        if client is not None and not hasattr(client, "submit"):
-            raise InputError(f"client must be a distributed.Client, not {client!r}.")
-        if workers is not None and not (isinstance(workers, int | np.integer) and workers >= 1):
-            raise InputError(f"workers must be a whole number of at least 1, not {workers!r}.")
-        revision = self.declare(self._resolve(source))
+        _check(client, workers)
+        experiment = self._resolve(source)
+        revision = self._declare(experiment)
         with self._catalog.read() as connection:
             state = snapshot.take(connection, revision)
-            missing = dict(state.missing())
-            needed = snapshot.configurations(connection, list(missing))
+            backlog = _backlog(connection, state)
+            kit = _kit(connection, revision, experiment) if backlog else None
         computed = 0
-        if missing:
-            backlog = Backlog(
-                ((needed[c], gaps) for c, gaps in missing.items()), state.layout.seeds
-            )
-            run = Run(self._catalog, self._results, revision, _versions())
+        if kit:
+            libraries = {"python": platform.python_version(), "zarr": zarr.__version__}
+            run = Run(self._site, revision, versions() | libraries, state.stamp)
             try:
                 with progress_bar(revision.name, backlog.cells, progress) as advance:
-                    computed = execute(backlog, Engine, run.commit, advance, client, workers)
+                    computed = execute(backlog, kit, run, advance, client, workers)
             except KeyboardInterrupt as interrupt:
                 interrupt.add_note(f"Finished cells are kept. Run {revision.name} again to go on.")
                 raise
             run.finish()
-            state = self._snapshot(revision.name, revision.revision)
+            _, state = self._snapshot(revision.name, revision.revision)
         counts = state.counts
         return Done(
             name=revision.name,
             revision=revision.revision,
             computed=computed,
-            reused=counts.done - computed,
+            reused=max(0, counts.done - computed),
             failed=counts.failed,
             not_applicable=counts.not_applicable,
-            path=publish(self._catalog, self._results, state),
+            path=publish(self._site, revision, state),
         )
 
-    def progress(self, name: str | None = None) -> list[dict[str, Any]]:
-        """The counts of cells of this experiment, or of each."""
-        return [
-            {"name": state.revision.name, "revision": state.revision.revision}
-            | {"configurations": state.distinct.size, **state.counts._asdict()}
-            | {"description": state.revision.declaration.get("description", "")}
-            for state in map(self._snapshot, self._names(name))
-        ]
+    def plan(
+        self, source: Source, *, client: "Client | None" = None, workers: int | None = None
+    ) -> Plan:
+        """What `run` would do. It times a sample of the cells for a few seconds, and stores nothing."""
+        _check(client, workers)
+        experiment = self._resolve(source)
+        revision = self._current(experiment)
+        grid = None if revision else expand(experiment)
+        with self._catalog.rehearse() if grid else self._catalog.read() as connection:
+            if grid:
+                revision = revisions.add(connection, experiment.packed[0], experiment.fingerprint, grid)
+            assert revision
+            state = snapshot.take(connection, revision)
+            backlog, kit = _backlog(connection, state), _kit(connection, revision, experiment)
+            known = history.costs(connection, state.distinct.tolist())
+        seconds = estimate(backlog, kit, known, client)
+        cores = max(1, sum(client.nthreads().values())) if client else int(workers or CPU_COUNT)
+        return Plan(
+            name=revision.name,
+            revision=revision.revision,
+            to_compute=backlog.cells,
+            reused=state.counts.done,
+            not_applicable=state.counts.not_applicable,
+            core_seconds=seconds,
+            workers=cores,
+            seconds=seconds / max(1, min(cores, backlog.cells)),
+        )
 
-    def obstacles(self, name: str) -> tuple[list[dict[str, Any]], list[str]]:
-        """The experiment's failures, and the reasons for which cells are not applicable."""
+    def configuration(
+        self, name: str, /, revision: int | None = None, **labels: Any
+    ) -> tuple[dict[str, Any], int]:
+        """The plain parameters and the n that an engine gets at these labels of an experiment.
+
+        A dimension that has only one label may be left out.
+        """
         with self._catalog.read() as connection:
-            state = snapshot.take(connection, revisions.find(connection, name))
-            return history.failures(connection, state), history.unmet(connection, state)
+            found = revisions.find(connection, name, revision)
+            position = revisions.layout(connection, found).position(labels)
+            chosen = snapshot.configuration_at(connection, found, position)
+            library = Library.stored(revisions.attached(connection, found))
+        return dict(library.unpack(chosen.setting)), chosen.n
 
-    def _names(self, only: str | None) -> list[str]:
+    def _declare(self, experiment: Experiment) -> Revision:
+        if current := self._current(experiment):
+            return current
+        self._catalog.require_writable()
+        grid = expand(experiment)
+        with self._catalog.write() as connection:
+            self._site.settle(connection)
+            return revisions.add(connection, experiment.packed[0], experiment.fingerprint, grid)
+
+    def _current(self, experiment: Experiment) -> Revision | None:
+        """The experiment's newest revision, if that is this very declaration."""
         with self._catalog.read() as connection:
-            return revisions.names(connection) if only is None else [only]
+            newest = revisions.lookup(connection, experiment.name)
+        return newest if newest and newest.fingerprint == experiment.fingerprint else None
 
-    def _snapshot(self, name: str, revision: int | None = None) -> Snapshot:
-        with self._catalog.read() as connection:
-            return snapshot.take(connection, revisions.find(connection, name, revision))
-
-    def _resolve(self, source: Source) -> Source:
+    def _resolve(self, source: Source) -> Experiment:
         """A file comes before a declared name, and that before a shipped study."""
         if not isinstance(source, str) or os.path.isfile(source):  # noqa: PTH113 - never raises.
-            return source
+            return parse(source)
         with self._catalog.read() as connection:
-            if declared := revisions.lookup(connection, source):
-                return declared.declaration
+            declared = revisions.lookup(connection, source)
+            attachments = revisions.attached(connection, declared) if declared else {}
             known = [*revisions.names(connection), *nearby(Path(source))]
+        if declared:
+            return parse(declared.declaration, Library.stored(attachments))
         if source in known:
-            return source
+            return parse(source)
         raise InputError(
             f"{source}: there is no such file, experiment or shipped study. "
             + suggestion(source, dict.fromkeys(known))
         )
 
 
-def _versions() -> dict[str, str]:
-    libraries = {module.__name__: module.__version__ for module in (np, zarr)}
-    return {"invstore": __version__, "python": platform.python_version(), **libraries}
+def _check(client: "Client | None", workers: int | None) -> None:
+    if workers is not None and client is not None:
+        raise InputError("give a number of local workers or a cluster, not both.")
+    if client is not None and not hasattr(client, "submit"):
+        raise InputError(f"client must be a distributed.Client, not {client!r}.")
+    if workers is not None and not (isinstance(workers, int | np.integer) and workers >= 1):
+        raise InputError(f"workers must be a whole number of at least 1, not {workers!r}.")
+
+
+def _backlog(connection: Connection, state: Snapshot) -> Backlog:
+    missing = dict(state.missing())
+    needed = snapshot.configurations(connection, list(missing))
+    return Backlog(((needed[own], gaps) for own, gaps in missing.items()), state.layout.seeds)
+
+
+def _kit(connection: Connection, revision: Revision, experiment: Experiment) -> Kit:
+    """The code is the experiment's, whose comments and line numbers may be newer than the stored."""
+    library = Library(experiment.code, Library.stored(revisions.attached(connection, revision)).packed)
+    return Kit(partial(OwnEngine, library) if experiment.has_own_model else Engine, library, versions)

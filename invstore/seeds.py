@@ -54,3 +54,9 @@ def gaps(whole: Span, taken: Iterable[Span]) -> list[Span]:
         if first < last:
             start = max(start, last)
     return [*left, (start, stop)] if start < stop else left
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """The ranges with these starts and lengths, one after another."""
+    shifts: Ints = np.repeat(starts - lengths.cumsum() + lengths, lengths)
+    return np.arange(shifts.size) + shifts

@@ -50,3 +50,7 @@ def mention(value: Any) -> str | None:
 
 def decode(content: bytes) -> list[Any]:
     return list(np.load(io.BytesIO(content), allow_pickle=False).tolist())
+
+
+def is_array(content: bytes) -> bool:
+    return content.startswith(np.lib.format.MAGIC_PREFIX)

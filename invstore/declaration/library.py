@@ -32,6 +32,12 @@ class Library(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         self._imported: dict[str, ModuleType] = {}
         self._objects: dict[str, Any] = {}
 
+    @classmethod
+    def stored(cls, attachments: Mapping[str, bytes]) -> "Library":
+        """The library of a revision's attachments."""
+        packed = {key: content for key, content in attachments.items() if arrays.is_array(content)}
+        return cls((Code.decode(attachments[key]) for key in attachments.keys() - packed), packed)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Library, (list(self.code.values()), self.packed)
 

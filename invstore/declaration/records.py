@@ -4,6 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from invstore.declaration.values import plain, require_known, shown
+from invstore.errors import InputError, suggestion
 from invstore.seeds import Seeds
 
 
@@ -41,6 +45,26 @@ class Layout:
 
     def shape_of(self, dimensions: tuple[str, ...]) -> tuple[int, ...]:
         return tuple(len(self.coordinates[name].values) for name in dimensions)
+
+    def labels(self, position: int) -> dict[str, Any]:
+        """The labels of a point of the grid, given by its place in row-major order."""
+        index = zip(self.dimensions, np.unravel_index(position, self.shape), strict=True)
+        return {name: self.coordinates[name].values[i] for name, i in index}
+
+    def position(self, labels: Mapping[str, Any]) -> int:
+        """The inverse of `labels`. A key that has only one value may be left out."""
+        require_known(labels, self.dimensions, "", "a dimension of this experiment")
+        index = []
+        for name in self.dimensions:
+            values = self.coordinates[name].values
+            wanted = plain(labels.get(name, values[0]), name)
+            if wanted not in values or (name not in labels and len(values) > 1):
+                problem = f"cannot be {shown(wanted)}" if name in labels else "is required"
+                near = wanted if isinstance(wanted, str) and name in labels else ""
+                choices = (str(plain(value)) for value in values[:30])
+                raise InputError(f"{name} {problem}. {suggestion(near, choices)}")
+            index.append(values.index(wanted))
+        return int(np.ravel_multi_index(index, self.shape))
 
 
 class Grid(NamedTuple):

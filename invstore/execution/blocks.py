@@ -1,14 +1,17 @@
 """A block of work, and what a worker does with it."""
 
+import sys
 import time
 import traceback
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
+from invstore.declaration.library import Library
 from invstore.errors import InvstoreError
 from invstore.seeds import Ints
 from invstore.storage.outcomes import Configuration, Failure, Result
@@ -17,8 +20,10 @@ from invstore.storage.outcomes import Configuration, Failure, Result
 SECONDS = 0.3
 # Preparing is repeated in every block, so a block computes at least this many times as long.
 _AMORTISATION = 8
+_MAX_NUMBERS = 2**22
 
-Compute = Callable[[Ints], Mapping[str, NDArray[Any]]]
+Values = Mapping[str, NDArray[Any]]
+Compute = Callable[[Ints], Values]
 Outcome = Result | Failure
 
 
@@ -32,11 +37,20 @@ class Engine(Protocol):
     def prepare(self, setting: Mapping[str, Any], n: int, /) -> Compute: ...
 
 
+class Kit(NamedTuple):
+    """What all the blocks of a run need. It goes to each worker once."""
+
+    engine: Callable[[], Engine]
+    library: Library = Library()
+    versions: Callable[[], dict[str, str]] = dict  # A worker must give what the driver does.
+
+
 class Block(NamedTuple):
     """Configurations that share their noise, and the seeds that all of them lack."""
 
     configurations: tuple[Configuration, ...]
     seeds: Ints
+    seconds: float
 
 
 class Report(NamedTuple):
@@ -46,28 +60,34 @@ class Report(NamedTuple):
     configurations: int
     seeds: int
     capacity: int  # How many seeds of these configurations fill a block.
+    crashed: bool = False  # Whether a cell ended the process that computed it.
 
 
-def work(make_engine: Callable[[], Engine], block: Block) -> Report:
+def work(kit: Kit, block: Block) -> Report:
     """Computes as much of the block as fits in its time. A cell that raises fails alone."""
-    with _threads().limit(limits=1):
+    with kit.library.active(), _threads(len(sys.modules)).limit(limits=1):
         started = time.perf_counter()
-        engine, outcomes = make_engine(), list[Outcome]()
-        prepared: list[tuple[int, Compute | Exception]] = []
+        engine, lanes = kit.engine(), list[_Lane]()
         for configuration in block.configurations:
-            prepared.append((configuration.id, _prepare(engine, configuration)))
+            lanes.append(_Lane(engine, kit.library, configuration))
             # What takes long to prepare is also large, so this bounds the memory too.
-            if time.perf_counter() - started > SECONDS / 2:
+            if time.perf_counter() - started > block.seconds / 2:
                 break
         ready = time.perf_counter()
-        budget, done, elapsed = max(SECONDS, _AMORTISATION * (ready - started)), 0, 0.0
+        budget = max(block.seconds, _AMORTISATION * (ready - started))
+        done, numbers, elapsed = 0, 0, 0.0
         # The slack lets a block that was sized by the last one's speed finish.
-        while done < block.seeds.size and elapsed < 1.25 * budget:
+        while done < block.seeds.size and elapsed < 1.25 * budget and numbers < _MAX_NUMBERS:
             seeds = block.seeds[done : done + engine.batch]
-            for owner, compute in prepared:
-                outcomes += _attempt(owner, compute, seeds)
+            for count, lane in enumerate(lanes, 1):
+                numbers += lane.advance(seeds)
+                # Cells this slow are better spread over the workers.
+                if not done and time.perf_counter() - ready > 3 * budget:
+                    lanes = lanes[:count]
+                    break
             done, elapsed = done + seeds.size, time.perf_counter() - ready
-    return Report(outcomes, len(prepared), done, max(1, int(done * budget / max(elapsed, 1e-6))))
+    outcomes = [outcome for lane in lanes for outcome in lane.outcomes()]
+    return Report(outcomes, len(lanes), done, max(1, int(done * min(budget / elapsed, 1e9))))
 
 
 def failure(configuration: int, seeds: Ints, error: BaseException) -> Failure:
@@ -75,24 +95,58 @@ def failure(configuration: int, seeds: Ints, error: BaseException) -> Failure:
     return Failure(configuration, seeds, reason, "".join(traceback.format_exception(error)))
 
 
-def _prepare(engine: Engine, configuration: Configuration) -> Compute | Exception:
-    try:
-        return engine.prepare(configuration.setting, configuration.n)
-    except Exception as error:
-        return error
+class _Lane:
+    """One configuration's way through a block."""
+
+    def __init__(self, engine: Engine, library: Library, configuration: Configuration) -> None:
+        started, self._owner = time.perf_counter(), configuration.id
+        self._results: list[tuple[Ints, Values]] = []
+        self._failures: list[Failure] = []
+        self._compute: Compute | BaseException
+        try:
+            self._compute = engine.prepare(library.unpack(configuration.setting), configuration.n)
+        except (Exception, SystemExit) as error:
+            self._compute = error
+        self._seconds = time.perf_counter() - started
+
+    def advance(self, seeds: Ints) -> int:
+        """Returns how many numbers that gave."""
+        started = time.perf_counter()
+        numbers = self._attempt(seeds)
+        self._seconds += time.perf_counter() - started
+        return numbers
+
+    def outcomes(self) -> list[Outcome]:
+        """The failures, and one result, which is NaN where a cell lacks a variable."""
+        if not self._results:
+            return [*self._failures]
+        names = dict.fromkeys(name for _, values in self._results for name in values)
+        joined = {
+            name: np.concatenate(
+                [v[name] if name in v else np.full(s.size, np.nan) for s, v in self._results]
+            )
+            for name in names
+        }
+        seeds = np.concatenate([seeds for seeds, _ in self._results])
+        return [Result(self._owner, seeds, joined, self._seconds), *self._failures]
+
+    def _attempt(self, seeds: Ints) -> int:
+        if isinstance(self._compute, BaseException):
+            self._failures.append(failure(self._owner, seeds, self._compute))
+            return seeds.size
+        try:
+            values = self._compute(seeds)
+        except (Exception, SystemExit) as error:
+            if seeds.size == 1:
+                self._failures.append(failure(self._owner, seeds, error))
+                return 1
+        else:
+            self._results.append((seeds, values))
+            return seeds.size * len(values)
+        return sum(map(self._attempt, seeds[:, None]))
 
 
-def _attempt(owner: int, compute: Compute | Exception, seeds: Ints) -> list[Outcome]:
-    if isinstance(compute, Exception):
-        return [failure(owner, seeds, compute)]
-    try:
-        return [Result(owner, seeds, compute(seeds))]
-    except Exception as error:
-        if seeds.size == 1:
-            return [failure(owner, seeds, error)]
-    return [outcome for seed in seeds[:, None] for outcome in _attempt(owner, compute, seed)]
-
-
-@cache
-def _threads() -> Any:
+@lru_cache(1)
+def _threads(_modules: int) -> Any:
+    """Searching for BLAS libraries takes milliseconds, and only an import brings a new one."""
     return ThreadpoolController()

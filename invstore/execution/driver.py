@@ -1,31 +1,43 @@
 """Feeds a backlog to the workers and commits what comes back."""
 
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import ExitStack, closing
-from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from dask.system import CPU_COUNT
 
 from invstore.execution.backlog import Backlog
-from invstore.execution.blocks import Engine, Outcome, work
-from invstore.execution.clients import local_cluster
-from invstore.execution.pools import Cluster, Inline, Pool
+from invstore.execution.blocks import Kit, Outcome
+from invstore.execution.pools import pool_of
+from invstore.seeds import Span
+from invstore.storage.outcomes import Result
 
 if TYPE_CHECKING:
     from distributed import Client
 
+# Commits come this often at first. Later they come less often, to write fewer files, but a crash
+# never loses more than a fiftieth of the time so far.
 COMMIT_SECONDS = 2.0
-_COMMIT_CELLS = 2**21
+_SLOWEST = 15
+COMMIT_NUMBERS = 2**22
+_COMMIT_OUTCOMES = 50_000
 # Less work than this is over before new processes would have paid for their start.
 CLUSTER_SECONDS = 3.0
 
 
+class Ledger(Protocol):
+    def commit(self, outcomes: Sequence[Outcome]) -> int:
+        """Returns how many of the cells were new."""
+
+    def news(self) -> Mapping[int, list[Span]]:
+        """The seeds of each configuration that others have committed since the last call."""
+
+
 def execute(
     backlog: Backlog,
-    engine: Callable[[], Engine],
-    commit: Callable[[Sequence[Outcome]], int],
+    kit: Kit,
+    ledger: Ledger,
     advance: Callable[[int], None],
     client: "Client | None",
     workers: int | None,
@@ -35,45 +47,54 @@ def execute(
     What has come back is committed even when the run is interrupted.
     """
     held: list[Outcome] = []
-    cells, computed, committed = 0, 0, time.monotonic()
-    with closing(_stream(backlog, engine, client, workers)) as stream:
+    numbers = computed = skipped = 0
+    started = committed = asked = time.monotonic()
+    with closing(_stream(backlog, kit, client, workers)) as stream:
         try:
-            for outcomes, count in stream:
+            for outcomes, cells in stream:
                 held += outcomes
-                cells += count
-                advance(count)
-                if time.monotonic() - committed > COMMIT_SECONDS or cells > _COMMIT_CELLS:
-                    computed += commit(held)
-                    held, cells, committed = [], 0, time.monotonic()
+                numbers += sum(o.seeds.size * len(o.values) for o in outcomes if isinstance(o, Result))
+                advance(cells + backlog.skipped - skipped)
+                now, skipped = time.monotonic(), backlog.skipped
+                pause = min(max(COMMIT_SECONDS, (now - started) / 50), _SLOWEST * COMMIT_SECONDS)
+                is_full = numbers >= COMMIT_NUMBERS or len(held) >= _COMMIT_OUTCOMES
+                if held and (is_full or now - committed > pause):
+                    computed += ledger.commit(held)
+                    held, numbers, committed = [], 0, time.monotonic()
+                if now - asked > pause / 4:
+                    backlog.exclude(ledger.news())
+                    asked = time.monotonic()
         finally:
             if held:
-                computed += commit(held)
+                computed += ledger.commit(held)
+    advance(backlog.skipped - skipped)
     return computed
 
 
 def _stream(
-    backlog: Backlog, engine: Callable[[], Engine], client: "Client | None", workers: int | None
+    backlog: Backlog, kit: Kit, client: "Client | None", workers: int | None
 ) -> Generator[tuple[list[Outcome], int], None, None]:
-    """The outcomes of each block, and their count of cells.
+    """The outcomes of each block and their count of cells, or nothing if a moment passes first.
 
     Given neither a client nor a number of workers, it starts in this process and moves to all
     cores once the work left is worth their start.
     """
-    task = partial(work, engine)
-    started, done, seconds_left = time.monotonic(), 0, 0.0
+    started, done = time.monotonic(), 0
+    may_grow = not (client or workers or kit.library.code) and CPU_COUNT > 1
     with ExitStack() as stack:
-        pool: Pool = stack.enter_context(Cluster(task, client)) if client else Inline(task)
-        processes = 1 if client else workers or CPU_COUNT
+        processes = 1 if may_grow else min(workers or CPU_COUNT, backlog.cells)
+        pool = stack.enter_context(pool_of(kit, client, processes))
         while backlog or pool.busy:
-            if processes > 1 and (workers or seconds_left > CLUSTER_SECONDS):
-                local = stack.enter_context(local_cluster(processes))
-                pool, processes = stack.enter_context(Cluster(task, local)), 1
             for room in range(pool.room, 0, -1):
                 if backlog:
                     pool.submit(*backlog.take(idle=room // 2))
-            job, report = pool.collect()
-            backlog.settle(job, report)
-            count = report.configurations * report.seeds
-            yield report.outcomes, count
-            done, elapsed = done + count, time.monotonic() - started
-            seconds_left = elapsed * (backlog.cells - done) / done
+            job, report = pool.collect() or (None, None)
+            if job and report:
+                backlog.settle(job, report)
+            elif job:
+                backlog.give_back(job)
+            cells = report.configurations * report.seeds if report else 0
+            yield report.outcomes if report else [], cells
+            done, left = done + cells, backlog.cells - backlog.skipped - done - cells
+            if may_grow and (time.monotonic() - started) * left / done > CLUSTER_SECONDS:
+                pool, may_grow = stack.enter_context(pool_of(kit, None, CPU_COUNT)), False

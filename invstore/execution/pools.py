@@ -1,19 +1,19 @@
 """Where blocks run: on Dask's scheduler in this process, or on a distributed cluster."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Protocol
 
 from dask.local import get_sync
 from dask.task_spec import DataNode, Task
 
-from invstore.errors import InvstoreError
 from invstore.execution.backlog import Job
-from invstore.execution.blocks import Block, Report, failure
+from invstore.execution.blocks import Block, Kit, Report, work
+from invstore.execution.clients import local_cluster
 
 if TYPE_CHECKING:
     from distributed import Client
-
-Work = Callable[[Block], Report]
 
 
 class Pool(Protocol):
@@ -26,15 +26,15 @@ class Pool(Protocol):
 
     def submit(self, job: Job, block: Block) -> None: ...
 
-    def collect(self) -> tuple[Job, Report]:
-        """Waits for any one block."""
+    def collect(self) -> tuple[Job, Report | None] | None:
+        """Waits a moment for any one block. A job without a report is to be submitted again."""
 
 
 class Inline:
     """One worker, which is this process."""
 
-    def __init__(self, work: Work) -> None:
-        self._work = work
+    def __init__(self, kit: Kit) -> None:
+        self._work = partial(work, kit)
         self._waiting: list[tuple[Job, Block]] = []
 
     @property
@@ -54,46 +54,17 @@ class Inline:
         return job, get_sync({"block": task}, "block")
 
 
-class Cluster:
-    """The workers of a `distributed` client. Blocks still out at the end are cancelled."""
+@contextmanager
+def pool_of(kit: Kit, client: "Client | None", processes: int) -> Iterator[Pool]:
+    """The client's workers, or that many local ones.
 
-    def __init__(self, work: Work, client: "Client") -> None:
-        from distributed import as_completed
+    One local worker is this process, unless a user's code runs, whose crash would end the run.
+    """
+    if not client and processes == 1 and not kit.library.code:
+        yield Inline(kit)
+        return
+    with ExitStack() as stack:
+        client = client or stack.enter_context(local_cluster(processes))
+        from invstore.execution.cluster import Cluster
 
-        self._work, self._client = work, client
-        self._completed = as_completed(loop=client.loop)
-        self._out: dict[Any, tuple[Job, Block]] = {}
-
-    def __enter__(self) -> "Cluster":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for future in self._out:
-            future.release()
-
-    @property
-    def room(self) -> int:
-        # Two for each thread, so that none waits while the driver commits.
-        return 2 * max(1, sum(self._client.nthreads().values())) - len(self._out)
-
-    @property
-    def busy(self) -> bool:
-        return bool(self._out)
-
-    def submit(self, job: Job, block: Block) -> None:
-        future = self._client.submit(self._work, DataNode("cells", block), pure=False)
-        self._out[future] = job, block
-        self._completed.add(future)
-
-    def collect(self) -> tuple[Job, Report]:
-        from distributed import KilledWorker
-
-        future = next(self._completed)
-        job, block = self._out.pop(future)
-        try:
-            return job, future.result()
-        except KilledWorker as error:
-            failed = [failure(c.id, block.seeds, error) for c in block.configurations]
-            return job, Report([*failed], len(failed), block.seeds.size, 1)
-        except Exception as error:
-            raise InvstoreError(f"the cluster could not compute a block: {error!r}") from error
+        yield stack.enter_context(Cluster(kit, client))

@@ -1,5 +1,6 @@
 """The connection to the catalog: its format, its transactions and its errors."""
 
+import itertools
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,30 +8,43 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from invstore.errors import DamageError, InputError, InvstoreError
-from invstore.storage import tables
+from invstore.errors import DamageError, InputError, InvstoreError, masked
+from invstore.seeds import Ints
+from invstore.storage import databases, tables
 
-_LOCK_SECONDS = 600
 _IN_LIST = 10_000  # SQLite takes at most 32,766 variables in a statement.
 
 
 class Catalog:
-    """A SQLite file, which the first write creates. Until then it reads as empty."""
+    """A SQLite file or a PostgreSQL database. It reads as empty until the first write."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._engine = _engine(str(path))
+    def __init__(self, address: str | Path, read_only: bool = False) -> None:
+        self._url, self.read_only = databases.url(address), read_only
+        self.path = Path(self._url.database or "") if self._url.drivername == "sqlite" else None
+        self._engine = databases.engine(self._url, read_only)
         self._current = False
+
+    def __str__(self) -> str:
+        return str(self.path or masked(self._url.render_as_string()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Catalog, (self._url.render_as_string(hide_password=False), self.read_only)
+
+    @property
+    def exists(self) -> bool:
+        with self._translated():
+            return self._check(create=False)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A transaction that sees one state of the catalog."""
         with self._translated():
             stored = self._check(create=False)
-            with (self._engine if stored else _engine(":memory:")).begin() as connection:
+            with (self._engine if stored else databases.in_memory()).connect() as connection:
                 if not stored:
                     tables.metadata.create_all(connection)
                 yield connection
@@ -38,40 +52,53 @@ class Catalog:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that waits for every other writer, and commits unless it raises."""
+        self.require_writable()
         with self._translated():
             self._check(create=True)
-            with self._engine.begin() as connection:
-                connection.execute(tables.writes.update().values(count=tables.writes.c.count + 1))
+            with self._engine.execution_options(purpose="write").begin() as connection:
+                connection.execute(_COUNT_A_WRITE)
                 yield connection
+
+    @contextmanager
+    def rehearse(self) -> Iterator[Connection]:
+        """A transaction whose writes are all undone. It creates no catalog."""
+        with self.write() if self.exists else self.read() as connection:
+            yield connection
+            connection.rollback()
+
+    def require_writable(self) -> None:
+        if self.read_only:
+            raise InputError(f"{self} is open read-only.")
 
     def _check(self, create: bool) -> bool:
         """Whether there is a catalog, after bringing it to the current format."""
-        if not self._current:
-            found = self._format()
+        absent = self.path is not None and not self.path.exists()
+        if absent or not self._current:
+            self._current, found = False, None if absent else self._format()
             if found is None and not create:
                 return False
             if found != tables.FORMAT:
                 from invstore.storage.migrations import upgrade
 
-                self.path.parent.mkdir(parents=True, exist_ok=True)
+                self.require_writable()
+                if self.path:
+                    self.path.parent.mkdir(parents=True, exist_ok=True)
                 upgrade(self._engine)
             self._current = True
         return True
 
     def _format(self) -> str | None:
-        if not self.path.exists():
-            return None
-        with self._engine.begin() as connection:
+        with self._engine.connect() as connection:
             names = sql.inspect(connection).get_table_names()
             if not names:
                 return None
             if tables.FORMAT_TABLE not in names:
-                raise InputError(f"{self.path} is a database, but not an invstore catalog.")
+                raise InputError(f"{self} is a database, but not an invstore catalog.")
             version = sql.table(tables.FORMAT_TABLE, sql.column("version_num"))
             found = str(connection.scalar(sql.select(version)))
         if found > tables.FORMAT:
             raise InputError(
-                f"{self.path} has format {found}, from a newer release of invstore; this one "
+                f"{self} has format {found}, from a newer release of invstore; this one "
                 f"reads formats up to {tables.FORMAT}. Upgrade invstore."
             )
         return found
@@ -80,32 +107,19 @@ class Catalog:
     def _translated(self) -> Iterator[None]:
         try:
             yield
-        except sql.exc.DatabaseError as error:
+        except sql.exc.DBAPIError as error:
             code = getattr(error.orig, "sqlite_errorcode", None)
             if code == sqlite3.SQLITE_NOTADB:
-                raise InputError(f"{self.path} is not an invstore catalog.") from None
-            kind = DamageError if code == sqlite3.SQLITE_CORRUPT else InvstoreError
-            raise kind(f"{self.path}: {error.orig}.") from error
+                raise InputError(f"{self} is not an invstore catalog.") from None
+            if code == sqlite3.SQLITE_CORRUPT:
+                raise DamageError(self, "is corrupt; restore it from a backup") from None
+            # Without the cause: its frames hold the password.
+            raise InvstoreError(f"{self}: {str(error.orig).splitlines()[0].rstrip('.')}.") from None
         except OSError as error:
-            raise InvstoreError(f"{error.filename or self.path}: {error.strerror}.") from error
+            raise InvstoreError(f"{error.filename or self}: {error.strerror}.") from error
 
 
-def _engine(database: str) -> sql.Engine:
-    # The driver's own transaction handling would leave reads and table changes outside BEGIN.
-    engine = sql.create_engine(
-        sql.URL.create("sqlite", database=database),
-        poolclass=sql.NullPool,
-        connect_args={"isolation_level": None, "timeout": _LOCK_SECONDS},
-    )
-
-    @sql.event.listens_for(engine, "begin")
-    def begin(connection: Connection) -> None:
-        # A migration must lock before it reads, and must not cascade as it copies tables.
-        migrating = connection.get_execution_options().get("migrating")
-        connection.exec_driver_sql(f"PRAGMA foreign_keys = {'OFF' if migrating else 'ON'}")
-        connection.exec_driver_sql("BEGIN IMMEDIATE" if migrating else "BEGIN")
-
-    return engine
+_COUNT_A_WRITE = tables.header.update().values(writes=tables.header.c.writes + 1)
 
 
 def select_in(
@@ -129,3 +143,17 @@ def insert_all(connection: Connection, table: sql.Table, rows: Sequence[dict[str
 def now() -> datetime:
     """Times in the catalog are UTC."""
     return datetime.now(UTC).replace(tzinfo=None, microsecond=0)
+
+
+def stamp(connection: Connection) -> int:
+    """The count of writes so far, which puts commits in order."""
+    return connection.scalar(sql.select(tables.header.c.writes)) or 0
+
+
+def integers(connection: Connection, query: sql.Select[Any]) -> Ints:
+    """The result, with a row for each column."""
+    return as_integers(connection.execute(query).all(), len(query.selected_columns))
+
+
+def as_integers(rows: Sequence[Any], columns: int) -> Ints:
+    return np.fromiter(itertools.chain.from_iterable(rows), np.int64).reshape(-1, columns).T

@@ -1,133 +1,145 @@
 """Runs, and the transaction that makes their results exist."""
 
 import platform
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from operator import itemgetter
-from pathlib import Path
-from typing import Any
+from functools import partial
 
 import numpy as np
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from invstore.seeds import Span, gaps, spans
-from invstore.storage import segments, tables
-from invstore.storage.catalog import Catalog, insert, insert_all, now, select_in
+from invstore.errors import NotFoundError
+from invstore.seeds import Span, spans
+from invstore.storage import segments, stretches, tables
+from invstore.storage.catalog import insert, insert_all, now, stamp
+from invstore.storage.compaction import compact
 from invstore.storage.outcomes import Failure, Result
 from invstore.storage.revisions import Revision
-
-Row = dict[str, Any]
+from invstore.storage.segments import Segment
+from invstore.storage.site import Site
+from invstore.storage.staging import staged
+from invstore.storage.stretches import Row
 
 
 class Run:
-    """One attempt at a revision's missing cells."""
+    """One attempt at the cells that a revision lacked at the stamp `since`."""
 
     def __init__(
-        self, catalog: Catalog, results: Path, revision: Revision, versions: dict[str, str]
+        self, site: Site, revision: Revision, versions: dict[str, str], since: int = 0
     ) -> None:
-        self._catalog, self._results = catalog, results
-        with catalog.write() as connection:
+        self._catalog, self._revision, self._seen = site.catalog, revision, since
+        with self._catalog.write() as connection:
+            self._files = site.settle(connection)
             self._id = insert(
                 connection,
                 tables.runs,
-                revision_id=revision.id,
+                name=revision.name,
+                revision=revision.revision,
                 started=now(),
+                computed=0,
+                seconds=0.0,
                 host=platform.node(),
                 versions=versions,
+                declaration=revision.declaration,
             )
 
     def commit(self, outcomes: Sequence[Result | Failure]) -> int:
         """Stores the outcomes, less the seeds that exist already. Returns the new cells' count."""
-        ordered = sorted(outcomes, key=lambda o: (o.configuration, o.seeds[0]))
-        results = [outcome for outcome in ordered if isinstance(outcome, Result)]
-        failed = [
-            row | {"run_id": self._id, "reason": outcome.reason, "traceback": outcome.traceback}
-            for outcome in ordered
-            if isinstance(outcome, Failure)
-            for row in _rows(outcome)
-        ]
-        # The segment comes first: until an extent points at it, it is only an unused file.
-        segment = self._write(results) if results else None
-        touched = sorted({outcome.configuration for outcome in outcomes})
-        with self._catalog.write() as connection:
-            stored = _stored(connection, tables.extents, touched)
-            extents = _without(_extents(results), stored)
-            if segment and extents:
-                owner = insert(connection, tables.segments, run_id=self._id, **segment._asdict())
-                insert_all(connection, tables.extents, [e | {"segment_id": owner} for e in extents])
-            _replace_failures(connection, touched, _without(_joined(failed), stored), extents)
-        return sum(extent["stop"] - extent["start"] for extent in extents)
+        failed: list[Failure] = []
+        # A segment for each set of variables, so that no cube gains those of another's priors.
+        alike: dict[frozenset[str], list[Result]] = defaultdict(list)
+        for outcome in sorted(outcomes, key=lambda o: (o.configuration, o.seeds[0])):
+            if isinstance(outcome, Result):
+                alike[frozenset(outcome.values)].append(outcome)
+            else:
+                failed.append(outcome)
+        count = sum(map(self._store, alike.values()))
+        if failed:
+            self._record(failed)
+        compact(self._catalog, self._files)
+        return count
+
+    def news(self) -> dict[int, list[Span]]:
+        """The seeds of each configuration that other runs have committed since the last call."""
+        extents, found = tables.extents, defaultdict(list)
+        fresh = sql.select(tables.segments.c.id).where(tables.segments.c.stamp > self._seen)
+        columns = extents.c["configuration_id", "start", "stop"]
+        query = sql.select(*columns).where(
+            extents.c.segment_id.in_(fresh), extents.c.run_id != self._id
+        )
+        with self._catalog.read() as connection:
+            for owner, start, stop in connection.execute(query).all():
+                found[owner].append((start, stop))
+            self._seen = stamp(connection)
+        return found
 
     def finish(self) -> None:
         with self._catalog.write() as connection:
             connection.execute(tables.runs.update().filter_by(id=self._id).values(finished=now()))
 
-    def _write(self, results: list[Result]) -> segments.Segment:
-        variables = list(dict.fromkeys(name for result in results for name in result.values))
-        cells = np.full((sum(result.seeds.size for result in results), len(variables)), np.nan)
-        row = 0
-        for result in results:
-            for name, values in result.values.items():
-                cells[row : row + values.size, variables.index(name)] = values
-            row += result.seeds.size
-        return segments.write(self._results, variables, cells)
+    def _store(self, results: list[Result]) -> int:
+        variables = list(results[0].values)
+        values = np.empty((len(variables), sum(result.seeds.size for result in results)))
+        for row, name in zip(values, variables, strict=True):
+            np.concatenate([result.values[name] for result in results], out=row)
+        extents = stretches.laid_out(
+            row | {"seconds": result.seconds * (row["stop"] - row["start"]) / result.seeds.size}
+            for result in results
+            for row in self._rows(result)
+        )
+        write = partial(segments.write, self._files, variables=variables, values=values)
+        with staged(self._catalog, self._files, write, partial(self._adopt, extents)) as count:
+            return count
+
+    def _adopt(self, extents: list[Row], connection: Connection, own: int, segment: Segment) -> int:
+        new = self._unclaimed(connection, extents)
+        if new:
+            segments.use(connection, own, segment)
+            insert_all(connection, tables.extents, [row | {"segment_id": own} for row in new])
+            _forget_failures(connection, new)
+        runs, count = tables.runs, stretches.cells(new)
+        totals = {
+            "computed": runs.c.computed + count,
+            "seconds": runs.c.seconds + sum(row["seconds"] for row in extents),
+        }
+        connection.execute(runs.update().filter_by(id=self._id).values(totals))
+        return count
+
+    def _record(self, failed: list[Failure]) -> None:
+        rows = (
+            row | {"reason": _storable(failure.reason), "traceback": _storable(failure.traceback)}
+            for failure in failed
+            for row in self._rows(failure)
+        )
+        with self._catalog.write() as connection:
+            new = self._unclaimed(connection, stretches.joined(rows, "reason", "traceback"))
+            _forget_failures(connection, new)
+            insert_all(connection, tables.failures, new)
+
+    def _unclaimed(self, connection: Connection, rows: list[Row]) -> list[Row]:
+        """The rows less the seeds that have a result."""
+        if not connection.scalar(sql.select(tables.revisions.c.id).filter_by(id=self._revision.id)):
+            raise NotFoundError(f"{self._revision.name} was removed while it ran.")
+        column = tables.extents.c.configuration_id
+        return stretches.without(rows, stretches.stored(connection, column, _owners(rows)))
+
+    def _rows(self, outcome: Result | Failure) -> list[Row]:
+        common = {"configuration_id": outcome.configuration, "run_id": self._id}
+        return [common | {"start": start, "stop": stop} for start, stop in spans(outcome.seeds)]
 
 
-def _rows(outcome: Result | Failure) -> list[Row]:
-    return [
-        {"configuration_id": outcome.configuration, "start": start, "stop": stop}
-        for start, stop in spans(outcome.seeds)
-    ]
+def _owners(rows: Iterable[Row]) -> list[int]:
+    return sorted({row["configuration_id"] for row in rows})
 
 
-def _extents(results: list[Result]) -> list[Row]:
-    extents, row = _joined(span for result in results for span in _rows(result)), 0
-    for extent in extents:
-        extent["row"] = row
-        row += extent["stop"] - extent["start"]
-    return extents
+def _forget_failures(connection: Connection, tried: list[Row]) -> None:
+    """Forgets the earlier failures of seeds that were tried again."""
+    column = tables.failures.c.configuration_id
+    older = stretches.stored(connection, column, _owners(tried))
+    stretches.replace(connection, tables.failures, older, stretches.without(older, tried))
 
 
-def _joined(rows: Iterable[Row]) -> list[Row]:
-    """One row for each stretch of rows that adjoin and are otherwise equal."""
-    joined: list[Row] = []
-    for row in rows:
-        if joined and joined[-1] | {"start": joined[-1]["stop"], "stop": row["stop"]} == row:
-            joined[-1]["stop"] = row["stop"]
-        else:
-            joined.append(row)
-    return joined
-
-
-def _stored(connection: Connection, table: sql.Table, configurations: list[int]) -> list[Row]:
-    rows = select_in(connection, sql.select(table), table.c.configuration_id, configurations)
-    return [row._asdict() for row in rows]
-
-
-def _without(rows: list[Row], others: list[Row]) -> list[Row]:
-    """The rows, cut down to the seeds that none of the other, disjoint rows has."""
-    taken: dict[int, list[Span]] = defaultdict(list)
-    for other in sorted(others, key=itemgetter("start")):
-        taken[other["configuration_id"]].append((other["start"], other["stop"]))
-    left = []
-    for row in rows:
-        near = taken[row["configuration_id"]]
-        later = range(bisect_right(near, row["start"], key=itemgetter(1)), len(near))
-        for start, stop in gaps((row["start"], row["stop"]), (near[i] for i in later)):
-            moved = {"row": row["row"] + start - row["start"]} if "row" in row else {}
-            left.append(row | {"start": start, "stop": stop} | moved)
-    return left
-
-
-def _replace_failures(
-    connection: Connection, touched: list[int], failed: list[Row], done: list[Row]
-) -> None:
-    """Records the new failures, and forgets the older ones of seeds that were tried again."""
-    older = _stored(connection, tables.failures, touched)
-    if older:
-        same = tables.failures.c.configuration_id == sql.bindparam("key")
-        keys = [{"key": key} for key in {row["configuration_id"] for row in older}]
-        connection.execute(tables.failures.delete().where(same), keys)
-    insert_all(connection, tables.failures, _without(older, failed + done) + failed)
+def _storable(text: str) -> str:
+    """An exception's text may hold anything, but a database takes only Unicode without NUL."""
+    return text.encode(errors="backslashreplace").decode().replace("\0", "\\0")

@@ -1,21 +1,27 @@
 """The labelled cube of a snapshot, read one tile at a time."""
 
 import json
+from collections.abc import Sequence
 from enum import IntEnum
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from invstore.seeds import Ints
-from invstore.storage import segments
+from invstore.errors import DamageError, InvstoreError
+from invstore.seeds import Ints, Seeds, ranges
+from invstore.storage import segments, snapshot
+from invstore.storage.catalog import Catalog
+from invstore.storage.files import Files
+from invstore.storage.revisions import Revision
+from invstore.storage.segments import Floats, Segment
 from invstore.storage.snapshot import Snapshot, Spans
 
 Tile = tuple[slice, ...]  # A slice of each dimension, the seed last.
 
 _TILE_CELLS = 2**19
-_TILE_SEEDS = 2**13
+_TILE_NUMBERS = 2**22  # Of all variables together.
+_TILE_SEEDS = 2**16
 
 
 class Status(IntEnum):
@@ -26,34 +32,44 @@ class Status(IntEnum):
     NOT_DECLARED = 4
 
 
-class Cube:
-    """Everything that the lazy dataset and the published one have in common."""
+class Declared(NamedTuple):
+    """One experiment's share of a ragged cube."""
 
-    def __init__(self, snapshot: Snapshot, results: Path) -> None:
-        self.snapshot, self._results = snapshot, results
-        layout = snapshot.layout
+    seeds: Seeds
+    limits: Ints  # For each configuration, the seed below which those seeds count.
+
+
+class Cube:
+    """Everything that the lazy datasets and the published one have in common."""
+
+    def __init__(
+        self,
+        state: Snapshot,
+        catalog: Catalog,
+        files: Files,
+        attributes: dict[str, Any],
+        declared: Sequence[Declared] = (),
+    ) -> None:
+        self.snapshot, self._catalog, self._files, self._declared = state, catalog, files, declared
+        self.attributes = attributes | {"provenance": json.dumps(state.provenance)}
+        layout = state.layout
         self.dimensions = (*layout.dimensions, "seed")
         self.shape = (*layout.shape, layout.seeds.size)
-        self.variables = list(snapshot.variables)
+        # A user's model may give a variable the name of a coordinate.
+        self.variables = {
+            name: f"{name}_result" if name in (*layout.coordinates, "seed", "status") else name
+            for name in state.variables
+        }
 
     @property
     def tile_shape(self) -> tuple[int, ...]:
-        """Thousands of seeds, and then whole trailing dimensions while they fit."""
-        room = _TILE_CELLS // self.snapshot.configurations.size
-        shape = [min(self.shape[-1], max(_TILE_SEEDS, room))]
+        """Seeds first, as they are stored, and then whole trailing dimensions while they fit."""
+        cells = min(_TILE_CELLS, max(1, _TILE_NUMBERS // max(1, len(self.variables))))
+        room = cells // max(1, self.snapshot.configurations.size)
+        shape = [max(1, min(self.shape[-1], cells, max(_TILE_SEEDS, room)))]
         for length in self.shape[-2::-1]:
-            shape.insert(0, min(length, max(1, _TILE_CELLS // int(np.prod(shape)))))
+            shape.insert(0, max(1, min(length, cells // int(np.prod(shape)))))
         return tuple(shape)
-
-    def attributes(self) -> dict[str, Any]:
-        revision = self.snapshot.revision
-        return {
-            "name": revision.name,
-            "revision": revision.revision,
-            "description": revision.declaration.get("description", ""),
-            "declaration": json.dumps(revision.declaration),
-            "provenance": json.dumps(self.snapshot.provenance),
-        }
 
     def variable_attributes(self) -> dict[str, dict[str, Any]]:
         status = {
@@ -61,14 +77,14 @@ class Cube:
             "flag_values": [flag.value for flag in Status],
             "flag_meanings": " ".join(flag.name.lower() for flag in Status),
         }
-        named = {name: {"long_name": text} for name, text in self.snapshot.variables.items()}
-        return {**named, "status": status}
+        long_names = self.snapshot.variables.items()
+        return {self.variables[k]: {"long_name": text} for k, text in long_names} | {"status": status}
 
     def coordinates(self) -> dict[str, tuple[tuple[str, ...], NDArray[Any]]]:
         """All but the seed. A parameter that a part lacks is NaN, or empty text."""
         layout, arrays = self.snapshot.layout, {}
         for name, (along, values) in layout.coordinates.items():
-            if any(isinstance(value, str) for value in values):
+            if str in set(map(type, values)):
                 array = np.array(["" if v is None else str(v) for v in values], dtype=object)
             else:
                 array = np.array([np.nan if value is None else value for value in values])
@@ -77,34 +93,79 @@ class Cube:
 
     def status(self, tile: Tile) -> NDArray[np.int8]:
         """Comes from the catalog alone."""
-        snapshot = self.snapshot
-        configurations, seeds = snapshot.configurations[tile[:-1]], snapshot.layout.seeds[tile[-1]]
+        state = self.snapshot
+        configurations, seeds = state.configurations[tile[:-1]], state.layout.seeds[tile[-1]]
         status = np.full((*configurations.shape, seeds.size), Status.PENDING, np.int8)
-        status[np.isin(configurations, snapshot.not_applicable)] = Status.NOT_APPLICABLE
-        for spans, flag in ((snapshot.failures, Status.FAILED), (snapshot.extents, Status.DONE)):
-            _, starts, lengths = self._overlaps(spans, tile)
-            status.reshape(-1)[_ranges(starts, lengths)] = flag
+        status[np.isin(configurations, state.not_applicable)] = Status.NOT_APPLICABLE
+        if self._declared:
+            wanted = np.zeros(status.shape, bool)
+            for own, limits in self._declared:
+                wanted |= (own.place(seeds + 1) > own.place(seeds)) & (seeds < limits[tile[0], None])
+            status[~wanted] = Status.NOT_DECLARED
+        status[self._covered(state.failures, tile)] = Status.FAILED
+        status[self._covered(state.extents, tile)] = Status.DONE
         return status
 
-    def values(self, tile: Tile) -> NDArray[np.float64]:
-        """The variables along a new first axis, NaN where a cell has no result."""
-        snapshot, extents = self.snapshot, self.snapshot.extents
-        shape, seeds = snapshot.configurations[tile[:-1]].shape, snapshot.layout.seeds[tile[-1]]
-        values = np.full((len(self.variables), int(np.prod(shape)) * seeds.size), np.nan)
+    def values(self, tile: Tile, names: Sequence[str]) -> Floats:
+        """These variables along a new first axis, NaN where a cell has no result.
+
+        If a segment has gone, its cells are looked up again: they may have been compacted.
+        """
+        state = self.snapshot
+        extents, owners = state.extents, state.segments
+        while True:
+            try:
+                values = self._read(tile, names, extents, owners)
+                break
+            except DamageError as damage:
+                extents, owners = self._located_again(tile, extents, damage)
+        if extents is not state.extents:
+            values[:, ~self._covered(state.extents, tile)] = np.nan
+        return values
+
+    def _located_again(
+        self, tile: Tile, old: Spans, damage: DamageError
+    ) -> tuple[Spans, dict[int, Segment]]:
+        state = self.snapshot
+        members = np.unique(state.configurations[tile[:-1]]).tolist()
+        if not self._catalog.exists:
+            raise InvstoreError(
+                f"{self._catalog} is not there. If the store has moved, open it again. If this is "
+                'a worker that does not share its disk, compute with scheduler="threads".'
+            )
+        with self._catalog.read() as connection:
+            new, owners = snapshot.extents(connection, members, state.layout.seeds)
+        before, after = (set(s.segment[self._overlaps(s, tile)[0]].tolist()) for s in (old, new))
+        lost = self._covered(state.extents, tile) & ~self._covered(new, tile)
+        if before <= after or lost.any():
+            raise damage
+        return new, owners
+
+    def _read(
+        self, tile: Tile, names: Sequence[str], extents: Spans, owners: dict[int, Segment]
+    ) -> Floats:
+        shape = self.snapshot.configurations[tile[:-1]].shape
+        seeds = self.snapshot.layout.seeds[tile[-1]]
+        values = np.full((len(names), int(np.prod(shape)) * seeds.size), np.nan)
         extent, starts, lengths = self._overlaps(extents, tile)
-        for owner in np.unique(extents.segment[extent]):
-            own = np.flatnonzero(extents.segment[extent] == owner)
-            cells = _ranges(starts[own], lengths[own])
-            rows = np.repeat(extents.offset[extent[own]], lengths[own]) + seeds[cells % seeds.size]
-            order = np.argsort(rows, kind="stable")
-            cells, (chunk, rows) = cells[order], np.divmod(rows[order], segments.CHUNK_ROWS)
-            edges = np.flatnonzero(np.diff(chunk, prepend=-1, append=-1))
-            segment = snapshot.segments[owner]
-            stored = segments.read(self._results, segment, chunk[edges[:-1]].tolist())
-            for content, part in zip(stored, map(slice, edges[:-1], edges[1:]), strict=True):
-                for name, column in zip(segment.variables, content.T, strict=True):
-                    values[self.variables.index(name)][cells[part]] = column[rows[part]]
-        return values.reshape(len(self.variables), *shape, seeds.size)
+        for owner in np.unique(extents.segment[extent]).tolist():
+            if held := [name for name in names if name in owners[owner].variables]:
+                own = np.flatnonzero(extents.segment[extent] == owner)
+                offset, first, count = extents.offset[extent[own]], starts[own], lengths[own]
+                place = first % seeds.size
+                ends = offset + seeds[place], offset + seeds[place + count - 1] + 1
+                found = segments.read(self._files, owners[owner], held, *ends)
+                cells = ranges(first, count)
+                rows = np.repeat(offset, count) + seeds[cells - np.repeat(first - place, count)]
+                for name, column in zip(held, found, strict=True):
+                    values[names.index(name)][cells] = column[rows]
+        return values.reshape(len(names), *shape, seeds.size)
+
+    def _covered(self, spans: Spans, tile: Tile) -> NDArray[np.bool_]:
+        shape = [len(range(length)[part]) for length, part in zip(self.shape, tile, strict=True)]
+        covered = np.zeros(shape, bool)
+        covered.reshape(-1)[ranges(*self._overlaps(spans, tile)[1:])] = True
+        return covered
 
     def _overlaps(self, spans: Spans, tile: Tile) -> tuple[Ints, Ints, Ints]:
         """The spans that meet the tile, where each starts in the flattened tile, and how long."""
@@ -112,13 +173,16 @@ class Cube:
         low, high, _ = tile[-1].indices(self.shape[-1])
         begin = spans.configuration.searchsorted(configurations)
         counts = spans.configuration.searchsorted(configurations, "right") - begin
-        span, point = _ranges(begin, counts), np.repeat(np.arange(counts.size), counts)
+        span, point = ranges(begin, counts), np.repeat(np.arange(counts.size), counts)
         first, last = spans.first[span].clip(low, high), spans.last[span].clip(low, high)
         met = first < last
         return span[met], (point * (high - low) + first - low)[met], (last - first)[met]
 
 
-def _ranges(starts: Ints, lengths: Ints) -> Ints:
-    """The ranges with these starts and lengths, one after another."""
-    shifts: Ints = np.repeat(starts - lengths.cumsum() + lengths, lengths)
-    return np.arange(shifts.size) + shifts
+def attributes_of(revision: Revision) -> dict[str, Any]:
+    return {
+        "name": revision.name,
+        "revision": revision.revision,
+        "description": revision.declaration.get("description", ""),
+        "declaration": json.dumps(revision.declaration),
+    }

@@ -1,58 +1,227 @@
-"""Zarr arrays that are checksummed, durable once written, and never read as a fill value."""
+"""Where the results are: a folder, or object storage behind an fsspec URL."""
 
+import errno
+import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import zarr
-from zarr.abc.store import ByteRequest
+from zarr.abc.store import Store
 from zarr.codecs import Crc32cCodec
-from zarr.core.buffer import Buffer, BufferPrototype
-from zarr.storage import LocalStore, WrapperStore
+from zarr.storage import FsspecStore, LocalStore
 
-from invstore.errors import InvstoreError
+from invstore.errors import DamageError, InputError, InvstoreError, masked
 
-
-def create_array(group: zarr.Group, name: str, **options: Any) -> "zarr.Array[Any]":
-    """Uncompressed, since results are noise to a compressor. Every chunk is written."""
-    return group.create_array(
-        name,
-        compressors=[Crc32cCodec()],
-        chunk_key_encoding={"name": "default", "separator": "."},
-        config={"write_empty_chunks": True},
-        **options,
-    )
+METADATA = "zarr.json"
 
 
-@contextmanager
-def durable_group(path: Path, attributes: dict[str, Any]) -> Iterator[zarr.Group]:
-    """A new group, which is on the disk with all its arrays when the block ends."""
-    try:
-        yield zarr.create_group(LocalStore(path), attributes=attributes)
-        # Down to the store's folder, since the folders in between may be new too.
-        for written in (*path.rglob("*"), path, *path.parents[:3]):
-            sync(written)
-    except OSError as error:
-        raise InvstoreError(f"{error.filename or path}: {error.strerror}.") from error
+class Files(ABC):
+    """Names are relative to the root, with slashes."""
 
+    @abstractmethod
+    def address(self, name: str = "") -> Path | str:
+        """For users, and so without a password."""
 
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    @abstractmethod
+    def store(self, name: str) -> Store: ...
 
+    @abstractmethod
+    def read(self, name: str) -> bytes: ...
 
-class StrictStore(WrapperStore[LocalStore]):
-    """A store in which a missing file is an error."""
+    @abstractmethod
+    def write(self, name: str, content: bytes) -> None: ...
 
-    async def get(
-        self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None
-    ) -> Buffer:
-        content = await self._store.get(key, prototype, byte_range)
-        if content is None:
-            raise FileNotFoundError(f"{key} is missing")
+    @abstractmethod
+    def sizes(self, name: str) -> dict[str, int]:
+        """The bytes of each file in this folder or below, by its name within the folder."""
+
+    @abstractmethod
+    def exists(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def remove(self, name: str) -> None:
+        """Removes a folder, its metadata first: half a Zarr group must not open."""
+
+    @abstractmethod
+    def move(self, name: str, target: str) -> None:
+        """Moves a Zarr group, which does not open at the target until it is whole."""
+
+    @abstractmethod
+    def sync(self, name: str) -> None:
+        """Returns once the folder would survive a loss of power."""
+
+    @contextmanager
+    def translated(self, name: str) -> Iterator[None]:
+        """Whatever a disk or a network raises becomes an error that names the file."""
+        try:
+            yield
+        except InvstoreError:
+            raise
+        except Exception as error:
+            reason = getattr(error, "strerror", None) or masked(str(error)) or repr(error)
+            raise InvstoreError(f"{self.address(name)}: {reason}.") from error
+
+    def damage(self, name: str, problem: str) -> DamageError:
+        return DamageError(self.address(name), problem)
+
+    def checked(self, name: str, expected: str) -> bytes:
+        """The content of a file that must have this checksum."""
+        with self.translated(name):
+            try:
+                content = self.read(name)
+            except (FileNotFoundError, NotADirectoryError):
+                raise self.damage(name, "is missing") from None
+        if checksum(content) != expected:
+            raise self.damage(name, "has changed")
         return content
+
+    def decoded(self, name: str, array: "zarr.Array[Any]", part: tuple[slice, ...]) -> Any:
+        """A part of an array, which lies in the named file."""
+        with self.translated(name):
+            try:
+                return array[part]
+            except ValueError:
+                raise self.damage(name, "does not match its checksum") from None
+
+    def create_array(self, name: str, **options: Any) -> "zarr.Array[Any]":
+        """Uncompressed, since results are noise to a compressor. Every chunk is written."""
+        return zarr.create_array(
+            self.store(name),
+            compressors=[Crc32cCodec()],
+            chunk_key_encoding={"name": "default", "separator": "."},
+            config={"write_empty_chunks": True},
+            **options,
+        )
+
+
+class Folder(Files):
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def address(self, name: str = "") -> Path:
+        return self._root / name
+
+    def store(self, name: str) -> Store:
+        return LocalStore(self._root / name)
+
+    def read(self, name: str) -> bytes:
+        return (self._root / name).read_bytes()
+
+    def write(self, name: str, content: bytes) -> None:
+        (self._root / name).write_bytes(content)
+
+    def sizes(self, name: str) -> dict[str, int]:
+        folder, sizes = self._root / name, {}
+        with suppress(FileNotFoundError):  # Another process may be removing it.
+            for file in filter(Path.is_file, folder.rglob("*")):
+                sizes[file.relative_to(folder).as_posix()] = file.stat().st_size
+        return sizes
+
+    def exists(self, name: str) -> bool:
+        return (self._root / name).exists()
+
+    def remove(self, name: str) -> None:
+        while self.exists(name):
+            try:
+                (self._root / name / METADATA).unlink(missing_ok=True)
+                shutil.rmtree(self._root / name)
+            except OSError as error:
+                # Another process may be removing or still writing it.
+                if error.errno not in (errno.ENOENT, errno.ENOTEMPTY):
+                    raise
+
+    def move(self, name: str, target: str) -> None:
+        path = self._root / target
+        path.parent.mkdir(exist_ok=True)
+        (self._root / name).rename(path)
+        _sync(path.parent, self._root)
+
+    def sync(self, name: str) -> None:
+        path = self._root / name
+        _sync(*path.rglob("*"), path, path.parent, self._root, self._root.parent)
+
+
+class Bucket(Files):
+    def __init__(self, url: str, options: Mapping[str, Any]) -> None:
+        import fsspec
+
+        self._url, self._options = url.rstrip("/"), options
+        try:
+            # A listing that another process has changed must not be remembered.
+            self._fs, self._root = fsspec.url_to_fs(self._url, use_listings_cache=False, **options)
+        except (ImportError, ValueError, TypeError) as error:
+            extra = ". Install the s3 extra: pip install '.[s3]'" * isinstance(error, ImportError)
+            reason = masked(str(error)) + (extra if url.startswith("s3") else "")
+            raise InputError(f"{self.address()} cannot be opened: {reason}") from None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Bucket, (self._url, self._options)
+
+    def address(self, name: str = "") -> str:
+        return f"{masked(self._url)}/{name}".rstrip("/")
+
+    def store(self, name: str) -> Store:
+        from fsspec.implementations.asyn_wrapper import AsyncFileSystemWrapper
+
+        # Through the one blocking file system, which closes its connections at exit.
+        return FsspecStore(AsyncFileSystemWrapper(self._fs, asynchronous=True), path=self._at(name))
+
+    def read(self, name: str) -> bytes:
+        return bytes(self._fs.cat_file(self._at(name)))
+
+    def write(self, name: str, content: bytes) -> None:
+        self._fs.pipe_file(self._at(name), content)
+
+    def sizes(self, name: str) -> dict[str, int]:
+        found = self._fs.find(self._at(name), detail=True).items()
+        return {path.removeprefix(f"{self._at(name)}/"): info["size"] for path, info in found}
+
+    def exists(self, name: str) -> bool:
+        return bool(self._fs.exists(self._at(name)))
+
+    def remove(self, name: str) -> None:
+        for file in sorted(self.sizes(name), key=lambda file: file != METADATA):
+            with suppress(FileNotFoundError):
+                self._fs.rm_file(self._at(f"{name}/{file}"))
+
+    def move(self, name: str, target: str) -> None:
+        def copy(file: str) -> None:
+            self._fs.cp_file(self._at(f"{name}/{file}"), self._at(f"{target}/{file}"))
+
+        with ThreadPoolExecutor(8) as threads:
+            list(threads.map(copy, self.sizes(name).keys() - {METADATA}))
+        copy(METADATA)
+        self.remove(name)
+
+    def sync(self, name: str) -> None:
+        """An object is durable once it is written."""
+
+    def _at(self, name: str) -> str:
+        return f"{self._root}/{name}".rstrip("/")
+
+
+def at(address: str, options: Mapping[str, Any]) -> Files:
+    """The files at a path or a URL."""
+    address = address.removeprefix("file://")
+    if "://" in address:
+        return Bucket(address, options)
+    return Folder(Path(address).expanduser().absolute())
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _sync(*paths: Path) -> None:
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

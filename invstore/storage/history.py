@@ -1,18 +1,20 @@
 """What the catalog can tell about runs and about cells without a result, as records."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from invstore.storage.snapshot import Snapshot
+from invstore.declaration.records import Layout
+from invstore.storage.catalog import select_in
+from invstore.storage.revisions import Revision
 from invstore.storage.tables import (
     configurations,
     experiments,
     extents,
     points,
     revisions,
-    segments,
     settings,
 )
 from invstore.storage.tables import failures as failure_table
@@ -20,48 +22,69 @@ from invstore.storage.tables import runs as run_table
 
 Record = dict[str, Any]
 
+RUN_COLUMNS = (
+    *("run", "name", "revision", "started", "finished", "computed", "seconds"),
+    *("host", "versions", "declaration"),
+)
+_TOTALS = sql.func.sum(extents.c.stop - extents.c.start), sql.func.sum(extents.c.seconds)
+
 
 def runs(connection: Connection) -> list[Record]:
     """Every run that had cells to compute. One that was cut short has no `finished`."""
-    computed = (
-        sql.select(sql.func.coalesce(sql.func.sum(extents.c.stop - extents.c.start), 0))
-        .join_from(extents, segments)
-        .where(segments.c.run_id == run_table.c.id)
-    )
-    query = sql.select(
-        run_table.c.id.label("run"),
-        experiments.c.name,
-        revisions.c.number.label("revision"),
-        *run_table.c["started", "finished"],
-        computed.scalar_subquery().label("computed"),
-        *run_table.c["host", "versions"],
-    ).select_from(run_table.join(revisions).join(experiments))
+    query = sql.select(run_table.c.id.label("run"), *run_table.c[RUN_COLUMNS[1:]])
     return [row._asdict() for row in connection.execute(query.order_by(run_table.c.id))]
 
 
-def failures(connection: Connection, snapshot: Snapshot) -> list[Record]:
+def revisions_of(connection: Connection, name: str) -> list[Record]:
+    query = sql.select(revisions.c.number.label("revision"), *revisions.c["declared", "declaration"])
+    query = query.join(experiments).where(experiments.c.name == name).order_by(revisions.c.number)
+    return [row._asdict() for row in connection.execute(query)]
+
+
+def timings(connection: Connection, revision: Revision, layout: Layout) -> list[Record]:
+    """The cells and the compute time that each run gave to each point of the grid."""
+    keys = points.c.position, extents.c.run_id
+    query = (
+        sql.select(*keys, *_TOTALS)
+        .join(extents, extents.c.configuration_id == points.c.configuration_id)
+        .where(points.c.revision_id == revision.id)
+    )
+    return [
+        layout.labels(position) | {"run": run, "cells": int(cells), "seconds": seconds}
+        for position, run, cells, seconds in connection.execute(query.group_by(*keys).order_by(*keys))
+    ]
+
+
+def costs(connection: Connection, ids: Sequence[int]) -> dict[int, float]:
+    """The seconds that a cell has taken, for those of the configurations that have results."""
+    column = extents.c.configuration_id
+    rows = select_in(connection, sql.select(column, *_TOTALS).group_by(column), column, ids)
+    return {own: seconds / int(cells) for own, cells, seconds in rows}
+
+
+def failures(connection: Connection, revision: Revision, layout: Layout) -> list[Record]:
     """Each stretch of seeds that failed for one reason, with its labels."""
     query = (
         sql.select(points.c.position, *failure_table.c["start", "stop", "reason", "traceback"])
         .join(failure_table, failure_table.c.configuration_id == points.c.configuration_id)
-        .where(points.c.revision_id == snapshot.revision.id)
+        .where(points.c.revision_id == revision.id)
         .order_by(points.c.position, failure_table.c.start)
     )
-    seeds, records = snapshot.layout.seeds, []
+    seeds, records = layout.seeds, []
     for position, start, stop, reason, traceback in connection.execute(query).all():
         first, last = seeds.place([start, stop]).tolist()
         if first < last:
             which = {"first_seed": int(seeds.labels[first]), "cells": last - first}
             why = {"reason": reason, "traceback": traceback}
-            records.append(snapshot.labels(position) | which | why)
+            records.append(layout.labels(position) | which | why)
     return records
 
 
-def unmet(connection: Connection, snapshot: Snapshot) -> list[str]:
+def unmet(connection: Connection, revision: Revision) -> list[str]:
     """The reasons for which configurations are not applicable."""
     query = (
         sql.select(settings.c.unmet)
         .select_from(points.join(configurations).join(settings))
-        .where(points.c.revision_id == snapshot.revision.id, settings.c.unmet.is_not(None))
+        .where(points.c.revision_id == revision.id, settings.c.unmet.is_not(None))
     )
     return sorted(connection.scalars(query.distinct()))

@@ -1,50 +1,43 @@
 """A cube as a Dask-backed xarray dataset."""
 
 import uuid
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import dask.array
 import numpy as np
 import pandas as pd
 import xarray as xr
-from numpy.typing import NDArray
 
 from invstore.storage.cube import Cube, Tile
 
 
 def dataset(cube: Cube) -> xr.Dataset:
     """Reads no chunk until values are asked for."""
-    arrays = {
-        name: _lazy(_Array(partial(_one, cube, i), cube.shape, np.dtype(float)), cube.tile_shape)
-        for i, name in enumerate(cube.variables)
-    }
-    arrays["status"] = _lazy(_Array(cube.status, cube.shape, np.dtype(np.int8)), cube.tile_shape)
-    attributes = cube.variable_attributes()
-    return xr.Dataset(
-        {name: (cube.dimensions, array, attributes[name]) for name, array in arrays.items()},
-        cube.coordinates() | {"seed": pd.Index(cube.snapshot.layout.seeds.labels)},
-        cube.attributes(),
-    )
+    chunks = dask.array.core.normalize_chunks(cube.tile_shape, cube.shape)
+    variables = {}
+    # An array for each variable, since Dask pushes only one selection down to the read.
+    sources = [_Array(cube, name) for name in (*cube.variables, None)]
+    for source, (name, attributes) in zip(sources, cube.variable_attributes().items(), strict=True):
+        meta = np.empty((0,) * source.ndim, source.dtype)
+        array = dask.array.from_array(source, chunks, f"invstore-{uuid.uuid4().hex}", meta=meta)
+        variables[name] = xr.Variable(cube.dimensions, array, attributes)
+    coordinates = {k: _coordinate(*coordinate) for k, coordinate in cube.coordinates().items()}
+    seeds = pd.Index(cube.snapshot.layout.seeds.labels)
+    return xr.Dataset(variables, coordinates | {"seed": seeds}, cube.attributes)
 
 
-def _one(cube: Cube, index: int, tile: Tile) -> Any:
-    return cube.values(tile)[index]
+def _coordinate(along: tuple[str, ...], values: Any) -> xr.Variable:
+    # On the fast path xarray does not search text for dates.
+    return xr.Variable(along, values, fastpath=True)
 
 
-@dataclass(frozen=True)
 class _Array:
-    """Lets Dask push a selection down to the read, so that it touches only its own chunks."""
+    """A variable, or else the status. A selection from it touches only its own chunks."""
 
-    read: Callable[[Tile], NDArray[Any]]
-    shape: tuple[int, ...]
-    dtype: np.dtype[Any]
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
+    def __init__(self, cube: Cube, name: str | None) -> None:
+        self._cube, self._name = cube, name
+        self.shape, self.ndim = cube.shape, len(cube.shape)
+        self.dtype = np.dtype(np.float64 if name else np.int8)
 
     def __getitem__(self, key: tuple[Any, ...]) -> Any:
         """Reads the smallest tile that holds the selection, which follows NumPy's rules."""
@@ -61,10 +54,7 @@ class _Array:
                 ends = np.asarray(index) % next(lengths)
                 within.append(ends - ends.min() if ends.size else ends)
             tile.append(slice(int(ends.min()), int(ends.max()) + 1) if ends.size else slice(0, 0))
-        return self.read((*tile, *(slice(0, length) for length in lengths)))[tuple(within)]
+        return self._read((*tile, *(slice(0, length) for length in lengths)))[tuple(within)]
 
-
-def _lazy(array: _Array, chunks: tuple[int, ...]) -> Any:
-    meta = np.empty((0,) * array.ndim, array.dtype)
-    name = f"invstore-{uuid.uuid4().hex}"
-    return dask.array.from_array(array, chunks, name=name, meta=meta)
+    def _read(self, tile: Tile) -> Any:
+        return self._cube.values(tile, [self._name])[0] if self._name else self._cube.status(tile)

@@ -19,6 +19,7 @@ class Result(NamedTuple):
     configuration: int
     seeds: Ints
     values: Mapping[str, NDArray[Any]]  # For each variable, a value for each seed.
+    seconds: float = 0.0
 
 
 class Failure(NamedTuple):

@@ -1,5 +1,7 @@
 """Experiments and their revisions as catalog rows."""
 
+import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import sqlalchemy as sql
@@ -10,9 +12,12 @@ from invstore.errors import NotFoundError, suggestion
 from invstore.seeds import Seeds
 from invstore.storage.catalog import insert, insert_all, now, select_in
 from invstore.storage.tables import (
+    attachments,
     configurations,
     coordinates,
     experiments,
+    labels,
+    mentions,
     parameters,
     points,
     revisions,
@@ -30,11 +35,14 @@ class Revision(NamedTuple):
     id: int
     experiment_id: int
     fingerprint: str
-    declaration: dict[str, Any]
+    declaration: dict[str, Any]  # With its long arrays by their hashes.
+
+    def __repr__(self) -> str:
+        return f"Revision(name={self.name!r}, revision={self.revision})"
 
 
 def names(connection: Connection) -> list[str]:
-    return list(connection.scalars(sql.select(experiments.c.name).order_by(experiments.c.name)))
+    return sorted(connection.scalars(sql.select(experiments.c.name)))
 
 
 def lookup(connection: Connection, name: str, number: int | None = None) -> Revision | None:
@@ -84,11 +92,13 @@ def add(connection: Connection, text: dict[str, Any], fingerprint: str, grid: Gr
             "position": i,
             "name": key,
             "dimensions": along,
-            "entries": values,
+            "entries": _encoded(values),
         }
         for i, (key, (along, values)) in enumerate(layout.coordinates.items())
     ]
     insert_all(connection, coordinates, rows)
+    _add_labels(connection, revision, layout)
+    _attach(connection, revision, grid.attachments)
     sizes = layout.coordinates["n"].values
     for first in range(0, len(grid.settings), _SETTINGS_AT_ONCE):
         ids = _add_settings(connection, grid.settings[first : first + _SETTINGS_AT_ONCE])
@@ -106,29 +116,78 @@ def layout(connection: Connection, revision: Revision) -> Layout:
     )
     return Layout(
         dimensions=tuple(dimensions),
-        coordinates={row.name: Coordinate(tuple(row.dimensions), row.entries) for row in rows},
+        coordinates={row.name: Coordinate(tuple(row.dimensions), _decoded(row.entries)) for row in rows},
         seeds=Seeds(seeds),
         variables=variables,
     )
 
 
+def attached(connection: Connection, revision: Revision) -> dict[str, bytes]:
+    """The arrays and the code that the revision mentions, by their hashes."""
+    query = sql.select(*attachments.c["digest", "content"]).join(mentions)
+    rows = connection.execute(query.where(mentions.c.revision_id == revision.id))
+    return {digest: content for digest, content in rows}
+
+
+def _encoded(values: list[Any]) -> dict[str, list[Any]]:
+    """Each distinct value once: a long text may stand at thousands of points."""
+    codes = {key: code for code, key in enumerate(dict.fromkeys(values))}
+    return {"levels": list(codes), "codes": [codes[value] for value in values]}
+
+
+def _decoded(entries: dict[str, list[Any]]) -> list[Any]:
+    return list(map(entries["levels"].__getitem__, entries["codes"]))
+
+
+def _add_labels(connection: Connection, revision: int, layout: Layout) -> None:
+    rows = []
+    for key, (along, values) in layout.coordinates.items():
+        if f"{key}_kind" in layout.coordinates:
+            stride = math.prod(layout.shape[layout.dimensions.index(key) + 1 :]) if along else 1
+            axis = {"revision_id": revision, "stride": stride, "length": len(values)}
+            rows += [axis | {"text": text, "place": place} for place, text in enumerate(values)]
+    insert_all(connection, labels, rows)
+
+
+def _attach(connection: Connection, revision: int, contents: Mapping[str, bytes]) -> None:
+    query = sql.select(*attachments.c["digest", "id"])
+    ids = dict(select_in(connection, query, attachments.c.digest, list(contents)))
+    for digest in contents.keys() - ids.keys():
+        ids[digest] = insert(connection, attachments, digest=digest, content=contents[digest])
+    links = [{"revision_id": revision, "attachment_id": own} for own in ids.values()]
+    insert_all(connection, mentions, links)
+
+
 def _add_settings(connection: Connection, records: list[SettingRecord]) -> list[int]:
-    """The id of each setting, after storing those that are new."""
+    """The id of each setting, after storing those that are new and renewing the others' facts."""
 
     def stored() -> dict[str, int]:
         query, keys = sql.select(*settings.c["identity", "id"]), [r.identity for r in records]
-        return {r.identity: r.id for r in select_in(connection, query, settings.c.identity, keys)}
+        return dict(select_in(connection, query, settings.c.identity, keys))
 
-    old = stored()
-    new = {record.identity: record for record in records if record.identity not in old}.values()
-    columns = ("identity", "family", "plain", "noise_key", "unmet")
-    insert_all(connection, settings, [{c: getattr(record, c) for c in columns} for record in new])
+    def facts(record: SettingRecord) -> dict[str, Any]:
+        """What a later release may know better, though the setting's results stay the same."""
+        names = ("unmet", "parameters", "variables", "predictions")
+        return {name: getattr(record, name) for name in names}
+
+    old, distinct = stored(), {record.identity: record for record in records}.values()
+    if renewed := [facts(r) | {"key": old[r.identity]} for r in distinct if r.identity in old]:
+        connection.execute(settings.update().where(settings.c.id == sql.bindparam("key")), renewed)
+        stale = parameters.delete().where(parameters.c.setting_id == sql.bindparam("key"))
+        connection.execute(stale, [{"key": row["key"]} for row in renewed])
+    new = [
+        facts(r)
+        | {"identity": r.identity, "family": r.family, "noise_key": r.noise_key, "plain": r.packed}
+        for r in distinct
+        if r.identity not in old
+    ]
+    insert_all(connection, settings, new)
     ids = stored()
     rows = [
-        {"setting_id": ids[record.identity], "name": name, "number": None, "text": None}
-        | {"text" if isinstance(value, str) else "number": value}
-        for record in new
-        for name, value in record.parameters.items()
+        {"setting_id": ids[record.identity], "name": name}
+        | ({"number": None, "text": v} if isinstance(v, str) else {"number": float(v), "text": None})
+        for record in distinct
+        for name, v in record.parameters.items()
     ]
     insert_all(connection, parameters, rows)
     return [ids[record.identity] for record in records]
@@ -138,7 +197,7 @@ def _add_configurations(connection: Connection, ids: list[int], sizes: list[int]
     """The id of each setting at each size, after storing those that are new."""
 
     def stored() -> dict[tuple[int, int], int]:
-        rows = select_in(connection, sql.select(configurations), configurations.c.setting_id, ids)
+        rows = select_in(connection, sql.select(*configurations.c["id", "setting_id", "n"]), configurations.c.setting_id, ids)
         return {(setting, n): configuration for configuration, setting, n in rows}
 
     wanted, old = [(setting, n) for setting in ids for n in sizes], stored()

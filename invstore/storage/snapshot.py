@@ -1,6 +1,5 @@
-"""What exists of one revision at one moment."""
+"""What exists of some configurations at one moment."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,12 +10,27 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from invstore.declaration.records import Layout
-from invstore.seeds import Ints, Span, gaps
-from invstore.storage import revisions, tables
-from invstore.storage.catalog import select_in
+from invstore.seeds import Ints, Seeds, Span, gaps
+from invstore.storage import revisions, segments, tables
+from invstore.storage.catalog import as_integers, integers, select_in, stamp
 from invstore.storage.outcomes import Configuration
 from invstore.storage.revisions import Revision
 from invstore.storage.segments import Segment
+
+# Configurations: a query for their ids, or the ids.
+Members = sql.Select[Any] | list[int]
+
+_EXTENTS = sql.select(
+    *tables.extents.c["configuration_id", "start", "stop", "segment_id"],
+    tables.extents.c.row - tables.extents.c.start,
+    tables.extents.c.run_id,
+)
+_FAILURES = sql.select(
+    *tables.failures.c["configuration_id", "start", "stop"],
+    *(sql.literal_column("0").label(name) for name in ("segment", "offset")),
+    tables.failures.c.run_id,
+)
+_RUNS = sql.select(*tables.runs.c["id", "started", "host", "versions"])
 
 
 class Spans(NamedTuple):
@@ -27,6 +41,7 @@ class Spans(NamedTuple):
     last: Ints  # Exclusive.
     segment: Ints
     offset: Ints  # A seed's row in the segment, less the seed.
+    run: Ints
 
     @property
     def cells(self) -> int:
@@ -45,14 +60,14 @@ class Counts(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Snapshot:
-    revision: Revision
     layout: Layout
     configurations: Ints  # At each point of the grid.
     not_applicable: Ints  # The distinct configurations that have no meaning.
     extents: Spans
     failures: Spans
     segments: dict[int, Segment]
-    provenance: list[dict[str, Any]]  # Of the runs that wrote the segments.
+    provenance: list[dict[str, Any]]  # Of the runs that computed the cells.
+    stamp: int
 
     @cached_property
     def distinct(self) -> Ints:
@@ -81,53 +96,67 @@ class Snapshot:
             taken = zip(first[own].tolist(), last[own].tolist(), strict=True)
             yield int(wanted[i]), gaps((0, seeds), taken)
 
-    def labels(self, position: int) -> dict[str, Any]:
-        """The labels of a point of the grid, given by its place in row-major order."""
-        index = zip(
-            self.layout.dimensions, np.unravel_index(position, self.layout.shape), strict=True
-        )
-        return {name: self.layout.coordinates[name].values[i] for name, i in index}
-
 
 def take(connection: Connection, revision: Revision) -> Snapshot:
-    layout = revisions.layout(connection, revision)
-    points, extents, failures = tables.points, tables.extents, tables.failures
+    layout, points = revisions.layout(connection, revision), tables.points
     members = sql.select(points.c.configuration_id).filter_by(revision_id=revision.id)
-
-    def spans(table: sql.Table, *location: Any) -> Spans:
-        columns = table.c["configuration_id", "start", "stop"]
-        query = sql.select(*columns, *location).where(columns[0].in_(members))
-        owner, start, stop, *rest = _integers(connection, query.order_by(*columns[:2]))
-        first, last = layout.seeds.place(start), layout.seeds.place(stop)
-        return Spans(*(column[first < last] for column in (owner, first, last, *rest)))
-
-    stored = spans(extents, extents.c.segment_id, extents.c.row - extents.c.start)
-    query = sql.select(tables.segments, *tables.runs.c["started", "versions"]).join(tables.runs)
-    owners = select_in(connection, query, tables.segments.c.id, np.unique(stored.segment).tolist())
-    runs = {o.run_id: {"started": f"{o.started.isoformat()}Z", **o.versions} for o in owners}
     unmet = (
         sql.select(tables.configurations.c.id)
         .join(tables.settings)
         .where(tables.settings.c.unmet.is_not(None), tables.configurations.c.id.in_(members))
     )
+    placed = integers(connection, members.order_by(points.c.position)).reshape(layout.shape)
+    return assemble(connection, layout, placed, integers(connection, unmet)[0], members)
+
+
+def assemble(
+    connection: Connection, layout: Layout, placed: Ints, unmet: Ints, members: Members
+) -> Snapshot:
+    """The snapshot of the configurations that stand at the layout's points."""
+    stored, owners = extents(connection, members, layout.seeds)
+    runs = select_in(connection, _RUNS, tables.runs.c.id, np.unique(stored.run).tolist())
     return Snapshot(
-        revision=revision,
         layout=layout,
-        configurations=_integers(connection, members.order_by(points.c.position)).reshape(
-            layout.shape
-        ),
-        not_applicable=_integers(connection, unmet)[0],
+        configurations=placed,
+        not_applicable=unmet,
         extents=stored,
-        failures=spans(failures, sql.literal(0), sql.literal(0)),
-        segments={owner.id: Segment(owner.name, owner.variables) for owner in owners},
-        provenance=[runs[run] for run in sorted(runs)],
+        failures=_spans(connection, _FAILURES, members, layout.seeds),
+        segments=owners,
+        provenance=[
+            {"run": run.id, "started": f"{run.started.isoformat()}Z", "host": run.host}
+            | run.versions
+            for run in sorted(runs, key=lambda run: run.id)
+        ],
+        stamp=stamp(connection),
     )
+
+
+def extents(
+    connection: Connection, members: Members, seeds: Seeds
+) -> tuple[Spans, dict[int, Segment]]:
+    """Where the configurations' results for these seeds are, and the segments that hold them."""
+    stored = _spans(connection, _EXTENTS, members, seeds)
+    ids = np.unique(stored.segment).tolist()
+    return stored, segments.by_id(select_in(connection, segments.ALL, tables.segments.c.id, ids))
+
+
+def _spans(connection: Connection, query: sql.Select[Any], members: Members, seeds: Seeds) -> Spans:
+    column: Any = query.selected_columns[0]
+    if isinstance(members, list):
+        rows = select_in(connection, query, column, members)
+    else:
+        rows = list(connection.execute(query.where(column.in_(members))))
+    owner, start, stop, *rest = as_integers(rows, len(Spans._fields))
+    first, last = seeds.place(start), seeds.place(stop)
+    order = np.lexsort((start, owner))
+    order = order[(first < last)[order]]
+    return Spans(*(column[order] for column in (owner, first, last, *rest)))
 
 
 def configurations(connection: Connection, ids: Sequence[int]) -> dict[int, Configuration]:
     """What the engine needs to compute these configurations."""
     table, settings = tables.configurations, tables.settings
-    rows = select_in(connection, sql.select(table), table.c.id, ids)
+    rows = select_in(connection, sql.select(*table.c["id", "setting_id", "n"]), table.c.id, ids)
     wanted = sorted({row.setting_id for row in rows})
     query = sql.select(*settings.c["id", "plain", "noise_key"])
     shared = {row.id: row for row in select_in(connection, query, settings.c.id, wanted)}
@@ -137,7 +166,9 @@ def configurations(connection: Connection, ids: Sequence[int]) -> dict[int, Conf
     }
 
 
-def _integers(connection: Connection, query: sql.Select[Any]) -> Ints:
-    """The result, with a row for each column."""
-    flat = itertools.chain.from_iterable(connection.execute(query).all())
-    return np.fromiter(flat, np.int64).reshape(-1, len(query.selected_columns)).T
+
+
+def configuration_at(connection: Connection, revision: Revision, position: int) -> Configuration:
+    point = sql.select(tables.points.c.configuration_id)
+    own = connection.scalars(point.filter_by(revision_id=revision.id, position=position)).one()
+    return configurations(connection, [own])[own]

@@ -5,12 +5,14 @@ from typing import Any
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     DateTime,
     Double,
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -43,8 +45,12 @@ def _required(**columns: Any) -> list[Column[Any]]:
     return [Column(name, kind, nullable=False) for name, kind in columns.items()]
 
 
-# One row. Updating it first makes a transaction the only writer, on any database.
-writes = Table("writes", metadata, _id(), *_required(count=BigInteger))
+# An id that outlives its row in some process's memory must never be given to another row.
+_NO_REUSE: dict[str, Any] = {"sqlite_autoincrement": True}
+
+# One row. Counting a write first makes a transaction the only writer, on any database.
+# `results` is where the files are, unless that is the folder beside catalog.db.
+header = Table("header", metadata, _id(), *_required(writes=BigInteger), Column("results", Text))
 
 experiments = Table("experiments", metadata, _id(), *_required(name=Text), UniqueConstraint("name"))
 
@@ -53,9 +59,22 @@ revisions = Table(
     metadata,
     _id(),
     _link("experiment"),
-    *_required(number=Integer, fingerprint=Text, declared=DateTime, declaration=JSON),
-    *_required(dimensions=JSON, seeds=JSON, variables=JSON),
+    *_required(number=Integer, fingerprint=Text, declared=DateTime),
+    *_required(dimensions=JSON, seeds=JSON, variables=JSON, declaration=JSON),
     UniqueConstraint("experiment_id", "number"),
+    **_NO_REUSE,
+)
+
+# Long arrays and users' code, each once, and the revisions that mention them.
+attachments = Table(
+    "attachments",
+    metadata,
+    _id(),
+    *_required(digest=Text, content=LargeBinary),
+    UniqueConstraint("digest"),
+)
+mentions = Table(
+    "mentions", metadata, _link("revision", primary_key=True), _link("attachment", primary_key=True)
 )
 
 # The axes of a revision, and the parameters and predictions along them.
@@ -67,15 +86,26 @@ coordinates = Table(
     *_required(name=Text, dimensions=JSON, entries=JSON),
 )
 
+# A label holds at the points where position // stride % length = place.
+labels = Table(
+    "labels",
+    metadata,
+    _link("revision", index=True),
+    Column("text", Text, nullable=False, index=True),
+    *_required(stride=Integer, length=Integer, place=Integer),
+)
+
 settings = Table(
     "settings",
     metadata,
     _id(),
-    *_required(identity=Text, family=Text, plain=JSON, noise_key=Text),
+    *_required(identity=Text, family=Text, noise_key=Text),
     Column("unmet", Text),
+    *_required(plain=JSON, parameters=JSON, variables=JSON, predictions=JSON),
     UniqueConstraint("identity"),
 )
 
+# The settings' parameters again, as an index for queries.
 parameters = Table(
     "parameters",
     metadata,
@@ -84,15 +114,19 @@ parameters = Table(
     Column("number", Double),
     Column("text", Text),
     Index("ix_parameters_value", "name", "number", "text"),
+    sqlite_with_rowid=False,
 )
 
+# `released` is when an experiment that had the configuration was last removed.
 configurations = Table(
     "configurations",
     metadata,
     _id(),
     _link("setting"),
     Column("n", BigInteger, nullable=False, index=True),
+    Column("released", DateTime),
     UniqueConstraint("setting_id", "n"),
+    **_NO_REUSE,
 )
 
 # Which configuration stands at each point of a revision's grid, in row-major order.
@@ -102,24 +136,33 @@ points = Table(
     _link("revision", primary_key=True),
     Column("position", Integer, primary_key=True),
     _link("configuration", index=True),
+    sqlite_with_rowid=False,
 )
 
+# A run outlives its experiment, since another may use its cells.
 runs = Table(
     "runs",
     metadata,
     _id(),
-    _link("revision"),
-    *_required(started=DateTime, host=Text, versions=JSON),
+    *_required(name=Text, revision=Integer, started=DateTime),
     Column("finished", DateTime),
+    *_required(computed=BigInteger, seconds=Double, host=Text, versions=JSON, declaration=JSON),
 )
 
+# A row is made before its files, so that every file has one. It is `unused_since` then until
+# extents point at it, and again once none does. No extent may point at one that is `doomed`.
+# `stamp` is the count of writes at its commit, and `checksum` that of its metadata.
 segments = Table(
     "segments",
     metadata,
     _id(),
-    _link("run"),
-    *_required(name=Text, variables=JSON),
-    UniqueConstraint("name"),
+    *_required(name=Text, doomed=Boolean),
+    Column("unused_since", DateTime, index=True),
+    Column("stamp", BigInteger, index=True),
+    Column("rows", BigInteger),
+    Column("variables", JSON),
+    Column("checksum", Text),
+    **_NO_REUSE,
 )
 
 # The seeds start ≤ seed < stop of a configuration are the rows of a segment from `row` on.
@@ -132,6 +175,9 @@ extents = Table(
     *_required(stop=BigInteger),
     _link("segment", index=True),
     *_required(row=BigInteger),
+    _link("run"),
+    *_required(seconds=Double),
+    sqlite_with_rowid=False,
 )
 
 # Seeds whose last attempt failed. They overlap neither each other nor the extents.
@@ -145,12 +191,13 @@ failures = Table(
     *_required(reason=Text, traceback=Text),
 )
 
-# Published cubes, with the counts that identify the snapshot of each.
+# Published cubes, with the counts that identify the snapshot of each. A row outlives its cube and
+# its experiment, so that no path ever names a second cube.
 cubes = Table(
     "cubes",
     metadata,
-    _link("experiment", primary_key=True),
+    Column("name", Text, primary_key=True),
     Column("number", Integer, primary_key=True),
-    _link("revision"),
-    *_required(done=BigInteger, failed=BigInteger),
+    *_required(revision_id=Integer, done=BigInteger, failed=BigInteger),
+    *_required(checksum=Text, removed=Boolean),
 )

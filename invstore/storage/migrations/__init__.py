@@ -14,6 +14,6 @@ def upgrade(engine: Engine) -> None:
     """Brings a catalog, or an empty database, to the current format in one transaction."""
     config = Config()
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
-    with _LOCK, engine.execution_options(migrating=True).begin() as connection:
+    with _LOCK, engine.execution_options(purpose="migrate").begin() as connection:
         config.attributes["connection"] = connection
         command.upgrade(config, "head")

@@ -1,0 +1,158 @@
+"""Blocks on the workers of a `distributed` client, which need no disk in common with it."""
+
+import logging
+import pickle
+import threading
+import time
+import uuid
+from contextlib import suppress
+from dataclasses import replace
+from queue import Empty, SimpleQueue
+from typing import Any, NamedTuple
+
+import cloudpickle
+from dask.task_spec import DataNode
+from distributed import Client, KilledWorker, WorkerPlugin, get_worker
+
+from invstore.errors import InvstoreError
+from invstore.execution.backlog import Job
+from invstore.execution.blocks import Block, Kit, Report, failure, work
+from invstore.execution.isolation import isolated
+
+_WAIT_SECONDS = 0.25
+_ISOLATION_SECONDS = 60  # After a crash, every block is isolated for this long.
+_MAX_DEATHS = 3
+
+_log = logging.getLogger("invstore")
+
+
+class Refusal(NamedTuple):
+    worker: str
+    reason: str
+
+
+class Cluster:
+    """Blocks still out at the end are cancelled."""
+
+    def __init__(self, kit: Kit, client: Client) -> None:
+        self._client, self._parcel = client, _Parcel(kit)
+        self._out: dict[Any, tuple[Job, Block]] = {}
+        self._completed: SimpleQueue[Any] = SimpleQueue()
+        self._refused: dict[str, str] = {}
+        self._threads: dict[str, int] = {}
+        self._counted = self._crashed = -float("inf")
+
+    def __enter__(self) -> "Cluster":
+        try:
+            self._client.register_plugin(self._parcel)
+        except Exception as error:
+            self.__exit__()
+            raise InvstoreError(
+                f"the workers cannot be set up: {error!r}. Each needs this version of invstore."
+            ) from error
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for future in self._out:
+            future.release()
+        if self._client.status == "running":
+            with suppress(Exception):  # A worker may have just died.
+                self._client.unregister_worker_plugin(self._parcel.name)
+
+    @property
+    def room(self) -> int:
+        # Two for each thread, so that none waits while the driver commits.
+        return 2 * max(1, sum(self._accepted().values())) - len(self._out)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._out)
+
+    def submit(self, job: Job, block: Block) -> None:
+        isolate = job.deaths > 0 or time.monotonic() - self._crashed < _ISOLATION_SECONDS
+        # Loosely, or the block would wait for ever once those workers are gone.
+        among = {"workers": list(self._accepted()), "allow_other_workers": True}
+        arguments = self._parcel.name, DataNode("cells", block), isolate
+        future = self._client.submit(block_of_cells, *arguments, pure=False, **among if self._refused else {})
+        self._out[future] = job, block
+        future.add_done_callback(self._completed.put)
+
+    def collect(self) -> tuple[Job, Report | None] | None:
+        try:
+            future = self._completed.get(timeout=_WAIT_SECONDS)
+        except Empty:
+            return None
+        job, block = self._out[future]
+        try:
+            # If its worker has died since, the block is being computed again.
+            report = future.result()
+        except KilledWorker as error:
+            report = error
+        except Exception as error:
+            raise InvstoreError(f"the cluster could not compute a block: {error!r}") from error
+        del self._out[future]
+        if isinstance(report, Refusal):
+            self._refuse(report)
+            return job, None
+        if isinstance(report, KilledWorker) or report.crashed:
+            self._crashed = time.monotonic()
+        if not isinstance(report, KilledWorker):
+            return job, report
+        if job.deaths < _MAX_DEATHS:
+            return replace(job, deaths=job.deaths + 1), None
+        failed = [failure(c.id, block.seeds, report) for c in block.configurations]
+        return job, Report([*failed], len(failed), block.seeds.size, 1)
+
+    def _accepted(self) -> dict[str, int]:
+        """The threads of each worker that has not been refused, as of a moment ago."""
+        if time.monotonic() - self._counted > 4 * _WAIT_SECONDS:
+            try:
+                self._threads, self._counted = self._client.nthreads(), time.monotonic()
+            except Exception as error:
+                raise InvstoreError(f"the scheduler no longer answers: {error!r}") from error
+        return {name: count for name, count in self._threads.items() if name not in self._refused}
+
+    def _refuse(self, refusal: Refusal) -> None:
+        message = f"the worker {refusal.worker} is refused: {refusal.reason}"
+        is_new, self._counted = refusal.worker not in self._refused, -float("inf")
+        self._refused[refusal.worker] = refusal.reason
+        if not self._accepted():
+            raise InvstoreError(f"{message}. Install the same versions everywhere.")
+        if is_new:
+            _log.warning("%s. The run goes on without it.", message)
+
+
+class _Parcel(WorkerPlugin):
+    """The kit, which the scheduler hands to every worker, also to one that joins later."""
+
+    def __init__(self, kit: Kit) -> None:
+        self.name = f"invstore-{uuid.uuid4().hex}"
+        self._content, self._versions = cloudpickle.dumps(kit), kit.versions()
+        self._opened: Kit | str | None = None
+
+    def opened(self) -> Kit | str:
+        """The kit, or the reason why this worker would give other numbers than the driver."""
+        with _OPENING:
+            if self._opened is None:
+                kit: Kit = pickle.loads(self._content)
+                here = kit.versions()
+                differences = [
+                    f"it has {name} {here.get(name)}, and the driver {version}"
+                    for name, version in self._versions.items()
+                    if here.get(name) != version
+                ]
+                differences += [f"it has another {name}" for name in kit.library.stale()]
+                self._opened = "; ".join(differences) or kit
+            return self._opened
+
+
+_OPENING = threading.Lock()
+
+
+def block_of_cells(parcel: str, block: Block, isolate: bool) -> Report | Refusal:
+    """The task. Its name is what Dask's dashboard shows."""
+    worker = get_worker()
+    plugin: Any = worker.plugins[parcel]
+    if isinstance(kit := plugin.opened(), str):
+        return Refusal(worker.address, kit)
+    return (isolated if isolate else work)(kit, block)

@@ -1,0 +1,97 @@
+"""Looks after a store. `Runner` extends it with the engine, and `Store` that with xarray."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+from invstore.errors import InputError, NotFoundError
+from invstore.storage import history, removal, revisions, snapshot, verification
+from invstore.storage.removal import Collected
+from invstore.storage.revisions import Revision
+from invstore.storage.site import Address, Site
+from invstore.storage.snapshot import Snapshot
+from invstore.storage.verification import Damage
+
+Records = list[dict[str, Any]]
+
+
+class Keeper:
+    def __init__(
+        self,
+        path: Address = ".",
+        *,
+        catalog: Address | None = None,
+        results: Address | None = None,
+        storage_options: Mapping[str, Any] | None = None,
+        read_only: bool = False,
+    ) -> None:
+        """`path` is a folder with `catalog.db` and `results/`, both made when first needed.
+
+        `catalog` names another file or a PostgreSQL URL, and `results` another folder or an
+        fsspec URL, to which `storage_options` apply. The catalog remembers where its results are.
+        """
+        self._site = Site(path, catalog, results, storage_options, read_only)
+        self.path, self._catalog = self._site.path, self._site.catalog
+
+    def progress(self, name: str | None = None, revision: int | None = None) -> Records:
+        """The counts of cells of this experiment, or of each."""
+        records = []
+        with self._catalog.read() as connection:
+            for own in revisions.names(connection) if name is None else [name]:
+                found = revisions.find(connection, own, revision)
+                state = snapshot.take(connection, found)
+                records.append(
+                    {"name": own, "revision": found.revision}
+                    | {"configurations": state.distinct.size, **state.counts._asdict()}
+                    | {"description": found.declaration.get("description", "")}
+                )
+        return records
+
+    def obstacles(self, name: str, revision: int | None = None) -> tuple[Records, list[str]]:
+        """The experiment's failures, and the reasons for which cells are not applicable."""
+        with self._catalog.read() as connection:
+            found = revisions.find(connection, name, revision)
+            failures = history.failures(connection, found, revisions.layout(connection, found))
+            return failures, history.unmet(connection, found)
+
+    def log(self) -> Records:
+        """The runs that had cells to compute, with their provenance."""
+        with self._catalog.read() as connection:
+            return history.runs(connection)
+
+    def remove(self, name: str) -> None:
+        """Removes an experiment with all its revisions.
+
+        Cells that no other experiment has stay until `gc` finds their grace period over. Until
+        then, declaring the experiment again brings them back.
+        """
+        with self._catalog.read() as connection:
+            revisions.find(connection, name)
+        with self._catalog.write() as connection:
+            removal.remove(connection, name)
+
+    def verify(self, repair: bool = False) -> list[Damage]:
+        """Reads everything, and lists what is damaged. `repair` drops that, for a run to restore."""
+        self._require_catalog()
+        return verification.verify(self._site, repair)
+
+    def gc(self, grace: float | timedelta = 7, published: bool = False) -> Collected:
+        """Compacts segments, and deletes what has been unused for `grace` days.
+
+        With `published`, it also deletes all but the newest published cube of each experiment.
+        """
+        days = grace / timedelta(days=1) if isinstance(grace, timedelta) else grace
+        if not (isinstance(days, int | float) and 0 <= days <= 36_500):
+            raise InputError(f"grace must be a number of days from 0 to 36,500, not {grace!r}.")
+        self._require_catalog()
+        return removal.collect(self._site, timedelta(days=days), published)
+
+    def _require_catalog(self) -> None:
+        """A mistyped path must not pass for a store in good order."""
+        if not self._catalog.exists:
+            raise NotFoundError(f"there is no catalog at {self._catalog}.")
+
+    def _snapshot(self, name: str, revision: int | None = None) -> tuple[Revision, Snapshot]:
+        with self._catalog.read() as connection:
+            found = revisions.find(connection, name, revision)
+            return found, snapshot.take(connection, found)

@@ -1,0 +1,101 @@
+"""Merges small segments. The old ones stay, unused, until `gc` removes them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from invstore.errors import DamageError
+from invstore.seeds import ranges
+from invstore.storage import segments, stretches, tables
+from invstore.storage.catalog import Catalog, insert_all
+from invstore.storage.files import Files
+from invstore.storage.segments import Segment
+from invstore.storage.staging import staged
+
+FAN_IN = 16
+_SMALL = 2**19  # In numbers.
+_LARGEST = FAN_IN * _SMALL
+
+Group = dict[int, Segment]
+
+
+def compact(catalog: Catalog, files: Files) -> None:
+    """Merges whenever enough segments are of about one size, so a cell is copied a few times."""
+    with catalog.read() as connection:
+        query = segments.USED.where(tables.segments.c.rows < _SMALL)
+        used = segments.by_id(connection.execute(query).all())
+    tiers: dict[object, Group] = defaultdict(dict)
+    for own, segment in used.items():
+        if segment.rows * len(segment.variables) < _SMALL:
+            tiers[frozenset(segment.variables), segment.rows.bit_length() // 4][own] = segment
+    for tier in tiers.values():
+        if len(tier) >= FAN_IN:
+            _merge(catalog, files, dict(list(tier.items())[:FAN_IN]))
+
+
+def compact_all(catalog: Catalog, files: Files) -> int:
+    """Merges all small segments, and rewrites those that are mostly unused. Returns their count."""
+    extents = tables.extents
+    query = sql.select(extents.c.segment_id, sql.func.sum(extents.c.stop - extents.c.start))
+    with catalog.read() as connection:
+        used = segments.by_id(connection.execute(segments.USED).all())
+        live = {own: int(n) for own, n in connection.execute(query.group_by(extents.c.segment_id))}
+    sparse = {own for own, cells in live.items() if own in used and 2 * cells <= used[own].rows}
+    alike: dict[object, Group] = defaultdict(dict)
+    for own, segment in used.items():
+        if own in sparse or (own in live and segment.rows * len(segment.variables) < _SMALL):
+            alike[frozenset(segment.variables)][own] = segment
+    groups = (group for candidates in alike.values() for group in _batches(candidates, live))
+    return sum(_merge(catalog, files, g) for g in groups if len(g) > 1 or sparse & g.keys())
+
+
+def _batches(candidates: Group, live: dict[int, int]) -> Iterator[Group]:
+    group: Group = {}
+    size = 0
+    for own, segment in candidates.items():
+        numbers = live[own] * len(segment.variables)
+        if group and (size + numbers > _LARGEST or len(group) == FAN_IN**2):
+            yield group
+            group, size = {}, 0
+        group[own], size = segment, size + numbers
+    yield group
+
+
+def _merge(catalog: Catalog, files: Files, group: Group) -> int:
+    """Returns how many segments were merged. Damaged ones are left for `verify` to report."""
+    column = tables.extents.c.segment_id
+    with catalog.read() as connection:
+        old = stretches.stored(connection, column, list(group))
+    variables, pieces = next(iter(group.values())).variables, {}
+    for own, segment in group.items():
+        if mine := [extent for extent in old if extent["segment_id"] == own]:
+            rows, lengths = np.array([(e["row"], e["stop"] - e["start"]) for e in mine]).T
+            with suppress(DamageError):
+                found = segments.read(files, segment, variables, rows, rows + lengths)
+                pieces[own] = found[:, ranges(rows, lengths)]
+    old = [extent for extent in old if extent["segment_id"] in pieces]
+    if len(pieces) < min(2, len(group)):
+        return 0
+    owners = np.repeat([e["segment_id"] for e in old], [e["stop"] - e["start"] for e in old])
+    values = np.empty((len(variables), owners.size))
+    for own, piece in pieces.items():
+        values[:, owners == own] = piece
+
+    def adopt(connection: Connection, own: int, segment: Segment) -> int:
+        if stretches.stored(connection, column, list(pieces)) != old:
+            return 0  # Another process has merged, repaired or removed some of them.
+        segments.use(connection, own, segment)
+        connection.execute(tables.extents.delete().where(column.in_(list(pieces))))
+        new = [extent | {"segment_id": own} for extent in stretches.laid_out(old)]
+        insert_all(connection, tables.extents, new)
+        segments.retire(connection)
+        return len(pieces)
+
+    write = partial(segments.write, files, variables=variables, values=values)
+    with staged(catalog, files, write, adopt) as merged:
+        return merged

@@ -71,7 +71,7 @@ class Keeper:
             removal.remove(connection, name)
 
     def verify(self, repair: bool = False) -> list[Damage]:
-        """Reads everything, and lists what is damaged. `repair` drops that, for a run to restore."""
+        """Reads everything, and lists what is damaged. `repair` drops it for a run to restore."""
         self._require_catalog()
         return verification.verify(self._site, repair)
 

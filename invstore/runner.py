@@ -66,7 +66,7 @@ class Plan:
 class Runner(Keeper):
     def declare(self, source: Source) -> Revision:
         """Stores a dict, a file or a shipped study as rows. A changed text is a new revision."""
-        return self._declare(parse(source))
+        return self._declare(parse(source, self._fetch))
 
     def run(
         self,
@@ -114,14 +114,16 @@ class Runner(Keeper):
     def plan(
         self, source: Source, *, client: "Client | None" = None, workers: int | None = None
     ) -> Plan:
-        """What `run` would do. It times a sample of the cells for a few seconds, and stores nothing."""
+        """What `run` would do. It times a sample of cells for a few seconds, and stores nothing."""
         _check(client, workers)
         experiment = self._resolve(source)
         revision = self._current(experiment)
         grid = None if revision else expand(experiment)
         with self._catalog.rehearse() if grid else self._catalog.read() as connection:
             if grid:
-                revision = revisions.add(connection, experiment.packed[0], experiment.fingerprint, grid)
+                revision = revisions.add(
+                    connection, experiment.packed[0], experiment.fingerprint, grid
+                )
             assert revision
             state = snapshot.take(connection, revision)
             backlog, kit = _backlog(connection, state), _kit(connection, revision, experiment)
@@ -138,6 +140,13 @@ class Runner(Keeper):
             workers=cores,
             seconds=seconds / max(1, min(cores, backlog.cells)),
         )
+
+    def declaration(self, name: str, revision: int | None = None) -> dict[str, Any]:
+        """The experiment's declaration, with its arrays in full."""
+        with self._catalog.read() as connection:
+            found = revisions.find(connection, name, revision)
+            library = Library.stored(revisions.attached(connection, found))
+        return dict(library.unpack(found.declaration))
 
     def configuration(
         self, name: str, /, revision: int | None = None, **labels: Any
@@ -162,6 +171,10 @@ class Runner(Keeper):
             self._site.settle(connection)
             return revisions.add(connection, experiment.packed[0], experiment.fingerprint, grid)
 
+    def _fetch(self, digest: str) -> bytes | None:
+        with self._catalog.read() as connection:
+            return revisions.attachment(connection, digest)
+
     def _current(self, experiment: Experiment) -> Revision | None:
         """The experiment's newest revision, if that is this very declaration."""
         with self._catalog.read() as connection:
@@ -171,13 +184,15 @@ class Runner(Keeper):
     def _resolve(self, source: Source) -> Experiment:
         """A file comes before a declared name, and that before a shipped study."""
         if not isinstance(source, str) or os.path.isfile(source):  # noqa: PTH113 - never raises.
-            return parse(source)
+            return parse(source, self._fetch)
         with self._catalog.read() as connection:
             declared = revisions.lookup(connection, source)
             attachments = revisions.attached(connection, declared) if declared else {}
             known = [*revisions.names(connection), *nearby(Path(source))]
         if declared:
-            return parse(declared.declaration, Library.stored(attachments))
+            return parse(
+                declared.declaration, attachments.get, [*Library.stored(attachments).code.values()]
+            )
         if source in known:
             return parse(source)
         raise InputError(
@@ -202,6 +217,10 @@ def _backlog(connection: Connection, state: Snapshot) -> Backlog:
 
 
 def _kit(connection: Connection, revision: Revision, experiment: Experiment) -> Kit:
-    """The code is the experiment's, whose comments and line numbers may be newer than the stored."""
-    library = Library(experiment.code, Library.stored(revisions.attached(connection, revision)).packed)
-    return Kit(partial(OwnEngine, library) if experiment.has_own_model else Engine, library, versions)
+    """The code is the experiment's, whose line numbers may be newer than the stored ones."""
+    library = Library(
+        experiment.code, Library.stored(revisions.attached(connection, revision)).packed
+    )
+    return Kit(
+        partial(OwnEngine, library) if experiment.has_own_model else Engine, library, versions
+    )

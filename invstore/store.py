@@ -1,26 +1,50 @@
 """The facade that users hold."""
 
+import html
 import os
+from typing import Any
 
 import pandas as pd
 import xarray as xr
 
 import invstore.analysis  # noqa: F401 - registers the accessor.
+from invstore.declaration import filters
+from invstore.declaration.grid import parameter_names
 from invstore.runner import Runner
-from invstore.storage import history, lazy
-from invstore.storage.cube import Cube
+from invstore.storage import history, lazy, revisions
+from invstore.storage.cube import Cube, attributes_of
+from invstore.storage.query import query
 from invstore.storage.snapshot import Counts
 
 
 class Store(Runner):
-    """A folder with `catalog.db` and `results/`, both made when first needed."""
+    """Experiments and their results: by default a folder with `catalog.db` and `results/`."""
 
     def __repr__(self) -> str:
-        return f"Store({str(self.path)!r})"
+        usual = self._catalog.path == self.path / "catalog.db"
+        return f"Store({str(self.path)!r}{'' if usual else f', catalog={str(self._catalog)!r}'})"
+
+    def _repr_html_(self) -> str:
+        table = self.experiments()
+        counts = dict.fromkeys(["configurations", *Counts._fields], "{:,}".format)
+        shown = table.to_html(index=False, border=0, formatters=counts)
+        body = "<p>No experiments yet.</p>" if table.empty else shown
+        return f"<div><p><code>{html.escape(repr(self))}</code></p>{body}</div>"
 
     def open(self, name: str, revision: int | None = None) -> xr.Dataset:
         """The experiment's cube as it stands now, lazily. By default its newest revision."""
-        return lazy.dataset(Cube(self._snapshot(name, revision), self._results))
+        found, state = self._snapshot(name, revision)
+        with self._catalog.read() as connection:
+            files = self._site.files(connection)
+        return lazy.dataset(Cube(state, self._catalog, files, attributes_of(found)))
+
+    def query(self, /, *conditions: str, **keywords: Any) -> xr.Dataset:
+        """The cells of all experiments that meet every filter, lazily, over (configuration, seed).
+
+        A keyword is a parameter, `experiment`, `revision`, `label` or `seed`. It takes a value, a
+        list, or a slice that includes both ends. A condition is text such as "n>1e6".
+        """
+        return lazy.dataset(query(self._site, filters.read(conditions, keywords), parameter_names))
 
     def report(self, name: str, path: str | os.PathLike[str], metric: str | None = None) -> None:
         """Writes one self-contained HTML page with verdicts, plots, failures and provenance."""
@@ -34,14 +58,28 @@ class Store(Runner):
         columns = ["name", "revision", "configurations", *Counts._fields, "description"]
         return pd.DataFrame(self.progress(), columns=columns)
 
+    def revisions(self, name: str) -> pd.DataFrame:
+        """A row for each revision of the experiment, with its declaration."""
+        with self._catalog.read() as connection:
+            revisions.find(connection, name)
+            return pd.DataFrame(history.revisions_of(connection, name))
+
     def runs(self) -> pd.DataFrame:
         """A row for each run that had cells to compute, with its provenance."""
-        columns = ["run", "name", "revision", "started", "finished", "computed", "host", "versions"]
+        return pd.DataFrame(self.log(), columns=history.RUN_COLUMNS)
+
+    def timings(self, name: str, revision: int | None = None) -> pd.DataFrame:
+        """For each configuration and each run, the cells that it computed and their seconds."""
         with self._catalog.read() as connection:
-            return pd.DataFrame(history.runs(connection), columns=columns)
+            found = revisions.find(connection, name, revision)
+            layout = revisions.layout(connection, found)
+            rows = history.timings(connection, found, layout)
+        return pd.DataFrame(rows, columns=[*layout.dimensions, "run", "cells", "seconds"])
 
     def failures(self, name: str | None = None) -> pd.DataFrame:
         """A row for each stretch of seeds that failed, in this experiment or in any."""
-        rows = [{"name": n} | row for n in self._names(name) for row in self.obstacles(n)[0]]
+        with self._catalog.read() as connection:
+            names = revisions.names(connection) if name is None else [name]
+        rows = [{"name": own} | row for own in names for row in self.obstacles(own)[0]]
         usual = ["name", "prior", "beta", "n", "first_seed", "cells", "reason", "traceback"]
         return pd.DataFrame(rows, columns=None if rows else usual)

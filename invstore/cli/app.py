@@ -2,12 +2,11 @@
 
 import gc
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from invstore.cli import analysing, presenting, running
+from invstore.cli import analysing, keeping, presenting, querying, running
 from invstore.cli.common import BAD_INPUT, FAILED, say
 from invstore.errors import InputError, InvstoreError, NotFoundError
 
@@ -18,22 +17,43 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(running.commands)
+app.add_typer(querying.commands)
 app.add_typer(analysing.commands)
 app.add_typer(presenting.commands)
+app.add_typer(keeping.commands)
 
 
 @app.callback()
 def options(
     context: typer.Context,
     store: Annotated[
-        Path, typer.Option(metavar="DIR", help="The folder with catalog.db and results/.")
-    ] = Path(),
+        str, typer.Option(metavar="DIR", help="The folder with catalog.db and results/.")
+    ] = ".",
+    catalog: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL",
+            envvar="INVSTORE_CATALOG",
+            help="A PostgreSQL database instead of catalog.db.",
+        ),
+    ] = None,
+    results: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL",
+            envvar="INVSTORE_RESULTS",
+            help="A folder or object storage instead of results/.",
+        ),
+    ] = None,
+    read_only: Annotated[
+        bool, typer.Option("--read-only", help="Refuse to change the store.")
+    ] = False,
 ) -> None:
     """Posterior contraction studies for Bayesian inverse problems.
 
     Start with: invstore run quickstart
     """
-    context.obj = store
+    context.obj = {"path": store, "catalog": catalog, "results": results, "read_only": read_only}
 
 
 def main() -> None:

@@ -1,13 +1,17 @@
 """What the commands have in common: arguments, exit statuses and messages."""
 
+import os
+import shlex
 import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from invstore.cli.tables import Format
+from invstore.errors import masked
 
 if TYPE_CHECKING:
+    from invstore.keeper import Keeper
     from invstore.runner import Runner
     from invstore.store import Store
 
@@ -22,17 +26,33 @@ Study = Annotated[
 ]
 
 
+def keeper_of(context: typer.Context) -> "Keeper":
+    from invstore.keeper import Keeper
+
+    return Keeper(**context.obj)
+
+
 def runner_of(context: typer.Context) -> "Runner":
+    """As `keeper_of`, with the engine."""
     from invstore.runner import Runner
 
-    return Runner(context.obj)
+    return Runner(**context.obj)
 
 
 def store_of(context: typer.Context) -> "Store":
     """As `runner_of`, with the datasets and the time that importing xarray takes."""
     from invstore.store import Store
 
-    return Store(context.obj)
+    return Store(**context.obj)
+
+
+def command_line(context: typer.Context, *words: str) -> str:
+    """Another command for the same store, to show to the user."""
+    given = context.obj
+    options = ["--store", given["path"]] if given["path"] != "." else []
+    if given["catalog"] and given["catalog"] != os.environ.get("INVSTORE_CATALOG"):
+        options += ["--catalog", given["catalog"]]
+    return shlex.join(map(masked, ["invstore", *options, *words]))
 
 
 def say(message: str) -> None:

@@ -1,19 +1,32 @@
 """The commands that declare and run experiments, and report their progress."""
 
+import math
 import os
 import shlex
 import sys
 from contextlib import nullcontext
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from invstore.cli.common import FAILED, INTERRUPTED, FormatOption, Study, runner_of, say
+from invstore.cli.common import (
+    FAILED,
+    INTERRUPTED,
+    FormatOption,
+    Study,
+    command_line,
+    keeper_of,
+    runner_of,
+    say,
+)
 from invstore.cli.tables import Format, show
+from invstore.errors import masked
+from invstore.text import readable
 
 if TYPE_CHECKING:
-    from invstore.runner import Runner
+    from invstore.keeper import Keeper
 
 _REASONS_SHOWN = 10
 
@@ -30,6 +43,9 @@ def run(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to use instead.")
     ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Count the cells to do and estimate their time.")
+    ] = False,
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Compute the missing cells of a study, and publish its cube."""
@@ -40,19 +56,24 @@ def run(
         with nullcontext() if scheduler is None else connected(scheduler) as client:
             if client and not client.nthreads():
                 say(f"{scheduler} has no workers yet. The run starts when one joins.")
+            if dry_run:
+                plan = runner.plan(study, client=client, workers=workers)
+                show([vars(plan)], list(vars(plan)), form)
+                time = timedelta(seconds=math.ceil(plan.seconds))
+                say(f"{plan.to_compute:,} cells to compute, in about {time}. Nothing was stored.")
+                return
             done = runner.run(study, client=client, workers=workers, progress=True)
     except KeyboardInterrupt:
-        again = shlex.join(["invstore", *sys.argv[1:]])
+        again = shlex.join(map(masked, ["invstore", *sys.argv[1:]]))
         say(f"Interrupted. Finished cells are kept. To go on, run it again: {again}")
         raise typer.Exit(INTERRUPTED) from None
-    record = vars(done) | {"path": os.path.relpath(done.path)}
-    show([record], list(record), form)
+    path = os.path.relpath(done.path) if isinstance(done.path, Path) else done.path
+    show([vars(done) | {"path": path}], list(vars(done)), form)
     if done.failed or done.not_applicable:
-        _explain(runner, done.name)
+        _explain(runner, done.name, done.revision)
     if done.failed:
         raise typer.Exit(FAILED)
-    store = ["--store", str(context.obj)] if context.obj != Path() else []
-    say(f"For the exponents: {shlex.join(['invstore', *store, 'rates', done.name])}")
+    say(f"For the exponents: {command_line(context, 'rates', done.name)}")
 
 
 @commands.command()
@@ -74,7 +95,7 @@ def list_experiments(context: typer.Context, form: FormatOption = Format.TABLE) 
     """List the experiments in the store."""
     from invstore.declaration.reading import shipped_studies
 
-    records = runner_of(context).progress()
+    records = keeper_of(context).progress()
     show(records, ["name", "revision", "cells", "done", "description"], form)
     say(f"Shipped studies: {', '.join(shipped_studies())}")
 
@@ -85,20 +106,34 @@ def status(
     name: Annotated[
         str | None, typer.Argument(metavar="NAME", help="An experiment; by default all.")
     ] = None,
+    revision: Annotated[int | None, typer.Option(help="An earlier revision.")] = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Count the cells in each state, and say why any failed."""
-    runner = runner_of(context)
-    records = runner.progress(name)
+    keeper = keeper_of(context)
+    records = keeper.progress(name, revision)
     columns = ["name", "revision", "cells", "done", "pending", "failed", "not_applicable"]
     show(records, columns, form)
     for record in records:
         if record["failed"] or record["not_applicable"]:
-            _explain(runner, record["name"])
+            _explain(keeper, record["name"], record["revision"])
 
 
-def _explain(runner: "Runner", name: str) -> None:
-    failures, unmet = runner.obstacles(name)
+@commands.command()
+def runs(context: typer.Context, form: FormatOption = Format.TABLE) -> None:
+    """List the runs that computed cells: when, where, and with which versions."""
+    records = [
+        run
+        | {key: run[key] and f"{run[key].isoformat()}Z" for key in ("started", "finished")}
+        | run["versions"]
+        for run in keeper_of(context).log()
+    ]
+    columns = ["run", "name", "revision", "started", "finished", "computed", "seconds", "host"]
+    show(records, [*columns, "invstore", "numerics"], form)
+
+
+def _explain(keeper: "Keeper", name: str, revision: int) -> None:
+    failures, unmet = keeper.obstacles(name, revision)
     lines = []
     for failure in failures:
         labels = list(failure)[: list(failure).index("first_seed")]
@@ -106,6 +141,6 @@ def _explain(runner: "Runner", name: str) -> None:
         lines.append(f"{failure['cells']:,} failed at {where}: {failure['reason']}")
     lines += [f"not applicable: {reason}" for reason in unmet]
     for line in lines[:_REASONS_SHOWN]:
-        say(f"{name}: {line}")
+        say(readable("", f"{name}: {line}"))
     if len(lines) > _REASONS_SHOWN:
         say(f"{name}: and {len(lines) - _REASONS_SHOWN:,} more; see Store.failures()")

@@ -40,7 +40,9 @@ def unpack(value: Any, array: Callable[[str], list[Any]]) -> Any:
         return array(key)
     if isinstance(value, dict):
         return {name: unpack(entry, array) for name, entry in value.items()}
-    return [unpack(entry, array) for entry in value] if isinstance(value, list) else value
+    if isinstance(value, list) and not {dict, list}.isdisjoint(map(type, value)):
+        return [unpack(entry, array) for entry in value]
+    return value
 
 
 def mention(value: Any) -> str | None:

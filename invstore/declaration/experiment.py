@@ -1,7 +1,7 @@
 """A declaration, validated once."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +9,6 @@ from typing import Any
 
 from invstore.declaration import arrays, axes, own
 from invstore.declaration.code import Code
-from invstore.declaration.library import Library
 from invstore.declaration.reading import Source, read
 from invstore.declaration.values import digest, entries, plain, require_known, shown, word
 from invstore.declaration.variants import Entry, Variant, expand, read_entry
@@ -35,6 +34,8 @@ DEFAULTS: dict[str, Any] = {
 }
 KEYS = ("name", "description", *AXES, "seeds")
 REQUIRED = ("prior", "beta", "n", "seeds")
+
+Fetch = Callable[[str], bytes | None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,23 +70,36 @@ class Experiment:
         return digest([self.packed[0], code, versions, setting.VERSION, rates.VERSION])
 
 
-def parse(source: Source, stored: Library | None = None) -> Experiment:
+def parse(
+    source: Source, fetch: Fetch = lambda _: None, earlier: Sequence[Code] = ()
+) -> Experiment:
     """The experiment that a dict, a file or a shipped study declares.
 
-    A declaration that comes from the catalog brings the library that was stored with it.
+    A text that comes from a catalog mentions arrays and functions by hashes, whose content
+    `fetch` gives. Its `earlier` code says where to look for modules, and stands in for them.
     """
+
+    def content_of(key: str) -> bytes:
+        if (content := fetch(str(key))) is None:
+            raise InputError(
+                f"it mentions an array or a function by the hash {key}, which this store lacks. "
+                "Give the array or the function itself."
+            )
+        return content
+
     try:
         content, name = (source, "") if isinstance(source, Mapping) else read(source)
-        folders = ["."] if isinstance(source, Mapping) else [str(Path(source).parent), "."]
-        stored = stored or Library()
+        content = arrays.unpack(dict(content), lambda key: arrays.decode(content_of(key)))
         named = {"name": name or "untitled"}
-        given = {word(str(key)): value for key, value in content.items()}
-        if not own.is_model(given.get("model")):
-            return _built_in(named | plain(stored.unpack(content)))
-        return _own(named | _respelt(stored.unpack(content)), folders, stored)
+        if not own.is_model(_respelt(content).get("model")):
+            return _built_in(named | plain(content))
+        folders = ["."] if isinstance(source, Mapping) else [str(Path(source).parent), "."]
+        return _own(named | _respelt(content), own.Finder(folders, content_of, earlier))
+    except RecursionError:
+        problem = "it is nested too deeply."
     except InputError as error:
-        origin = "declaration" if isinstance(source, Mapping) else source
-        raise InputError(f"{origin}: {error}") from None
+        problem = str(error)
+    raise InputError(f"{'declaration' if isinstance(source, Mapping) else source}: {problem}")
 
 
 def _built_in(text: dict[str, Any]) -> Experiment:
@@ -101,8 +115,8 @@ def _built_in(text: dict[str, Any]) -> Experiment:
     return Experiment(parts={role: expand(role, axis) for role, axis in declared.items()}, **frame)
 
 
-def _own(content: dict[str, Any], folders: Sequence[str], stored: Library) -> Experiment:
-    models = own.read_models(content["model"], content.get("version"), folders, stored)
+def _own(content: dict[str, Any], finder: own.Finder) -> Experiment:
+    models = own.read_models(content["model"], content.get("version"), finder)
     text = plain(content | {"model": models.text}, spell=str)
     free = sorted(text.keys() - {"name", "description", "model", "version", *REQUIRED})
     numbers, declared = own.read_keys({key: text[key] for key in (*free, "prior") if key in text})

@@ -3,7 +3,7 @@
 import inspect
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -47,6 +47,27 @@ class Models(NamedTuple):
     code: tuple[Code, ...]
 
 
+class Finder(NamedTuple):
+    folders: Sequence[str]
+    stored: Callable[[str], bytes]
+    earlier: Sequence[Code]
+
+    def find(self, table: Mapping[str, Any], version: Any) -> Code:
+        """The code as it is now, or as it was stored if it is out of reach."""
+        if "code" in table:
+            return Code.decode(self.stored(table["code"]))
+        target = table["kind"]
+        earlier = next((c for c in self.earlier if c.name == target and not c.pickled), None)
+        # The folders as given come first, so that a copy of a project runs its own files.
+        folders = [*self.folders, *(str(Path(folder).absolute()) for folder in self.folders)]
+        try:
+            return capture(target, earlier.folders if earlier else folders, version)
+        except MissingModuleError:
+            if earlier:
+                return earlier
+            raise
+
+
 def is_model(value: Any) -> bool:
     """Whether the value of `model` names a user's function."""
     if isinstance(value, list | tuple):
@@ -55,7 +76,7 @@ def is_model(value: Any) -> bool:
     return callable(kind) or (isinstance(kind, str) and ":" in kind)
 
 
-def read_models(value: Any, version: Any, folders: Sequence[str], stored: Library) -> Models:
+def read_models(value: Any, version: Any, finder: Finder) -> Models:
     texts, declared, captured = [], [], []
     is_list = isinstance(value, list | tuple)
     for entry, where in entries(list(value) if is_list else value, "model"):
@@ -65,7 +86,7 @@ def read_models(value: Any, version: Any, folders: Sequence[str], stored: Librar
         if not is_model(table):
             raise InputError(f"{where} is built in, and cannot share a list with your own model.")
         try:
-            code = _code(table, plain(table.get("version", version), "version"), folders, stored)
+            code = finder.find(table, plain(table.get("version", version), "version"))
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
         table |= {"kind": code.name} | ({"code": code.digest} if code.pickled else {})
@@ -74,24 +95,6 @@ def read_models(value: Any, version: Any, folders: Sequence[str], stored: Librar
         declared.append(Entry(where, _kind(code.name), table.get("label"), choices, False))
         captured.append(code)
     return Models(texts if is_list else texts[0], declared, tuple(captured))
-
-
-def _code(table: dict[str, Any], version: Any, folders: Sequence[str], stored: Library) -> Code:
-    """The code as it is now, or as it was stored if it is out of reach."""
-    target = table["kind"]
-    if "code" in table:
-        if table["code"] not in stored.code:
-            raise InputError(f"{target} has no module to import it from. Give the function itself.")
-        return stored.code[table["code"]]
-    earlier = next((c for c in stored.code.values() if c.name == target and not c.pickled), None)
-    # The folders as they were given come first, so that a copy of a project runs its own files.
-    search = earlier.folders if earlier else [*folders, *(str(Path(f).absolute()) for f in folders)]
-    try:
-        return capture(target, search, version)
-    except MissingModuleError:
-        if earlier:
-            return earlier
-        raise
 
 
 def check_calls(code: Sequence[Code], keys: Sequence[str]) -> None:

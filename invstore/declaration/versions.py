@@ -22,7 +22,9 @@ _SOURCE = _source()
 
 def versions() -> dict[str, str]:
     """`numerics` tells apart two checkouts of one version whose engines differ."""
-    parts = {f"{key}.{k}": p.version for key, role in setting.KINDS.items() for k, p in role.items()}
+    parts = {
+        f"{key}.{k}": p.version for key, role in setting.KINDS.items() for k, p in role.items()
+    }
     return {
         "invstore": version.__version__,
         "numerics": digest([setting.VERSION, parts, _SOURCE])[:12],

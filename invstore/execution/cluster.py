@@ -73,7 +73,9 @@ class Cluster:
         # Loosely, or the block would wait for ever once those workers are gone.
         among = {"workers": list(self._accepted()), "allow_other_workers": True}
         arguments = self._parcel.name, DataNode("cells", block), isolate
-        future = self._client.submit(block_of_cells, *arguments, pure=False, **among if self._refused else {})
+        future = self._client.submit(
+            block_of_cells, *arguments, pure=False, **among if self._refused else {}
+        )
         self._out[future] = job, block
         future.add_done_callback(self._completed.put)
 

@@ -53,7 +53,9 @@ def execute(
         try:
             for outcomes, cells in stream:
                 held += outcomes
-                numbers += sum(o.seeds.size * len(o.values) for o in outcomes if isinstance(o, Result))
+                numbers += sum(
+                    o.seeds.size * len(o.values) for o in outcomes if isinstance(o, Result)
+                )
                 advance(cells + backlog.skipped - skipped)
                 now, skipped = time.monotonic(), backlog.skipped
                 pause = min(max(COMMIT_SECONDS, (now - started) / 50), _SLOWEST * COMMIT_SECONDS)

@@ -5,7 +5,6 @@ import statistics
 import time
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import ExitStack
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 

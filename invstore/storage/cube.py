@@ -78,7 +78,9 @@ class Cube:
             "flag_meanings": " ".join(flag.name.lower() for flag in Status),
         }
         long_names = self.snapshot.variables.items()
-        return {self.variables[k]: {"long_name": text} for k, text in long_names} | {"status": status}
+        return {self.variables[k]: {"long_name": text} for k, text in long_names} | {
+            "status": status
+        }
 
     def coordinates(self) -> dict[str, tuple[tuple[str, ...], NDArray[Any]]]:
         """All but the seed. A parameter that a part lacks is NaN, or empty text."""
@@ -100,7 +102,9 @@ class Cube:
         if self._declared:
             wanted = np.zeros(status.shape, bool)
             for own, limits in self._declared:
-                wanted |= (own.place(seeds + 1) > own.place(seeds)) & (seeds < limits[tile[0], None])
+                wanted |= (own.place(seeds + 1) > own.place(seeds)) & (
+                    seeds < limits[tile[0], None]
+                )
             status[~wanted] = Status.NOT_DECLARED
         status[self._covered(state.failures, tile)] = Status.FAILED
         status[self._covered(state.extents, tile)] = Status.DONE

@@ -36,7 +36,9 @@ def runs(connection: Connection) -> list[Record]:
 
 
 def revisions_of(connection: Connection, name: str) -> list[Record]:
-    query = sql.select(revisions.c.number.label("revision"), *revisions.c["declared", "declaration"])
+    query = sql.select(
+        revisions.c.number.label("revision"), *revisions.c["declared", "declaration"]
+    )
     query = query.join(experiments).where(experiments.c.name == name).order_by(revisions.c.number)
     return [row._asdict() for row in connection.execute(query)]
 
@@ -51,7 +53,9 @@ def timings(connection: Connection, revision: Revision, layout: Layout) -> list[
     )
     return [
         layout.labels(position) | {"run": run, "cells": int(cells), "seconds": seconds}
-        for position, run, cells, seconds in connection.execute(query.group_by(*keys).order_by(*keys))
+        for position, run, cells, seconds in connection.execute(
+            query.group_by(*keys).order_by(*keys)
+        )
     ]
 
 

@@ -48,7 +48,9 @@ def publish(site: Site, revision: Revision, snapshot: Snapshot) -> Path | str:
             return path, None
         last = connection.scalar(sql.select(sql.func.max(cubes.c.number)).filter_by(name=name))
         with files.translated(name):
-            new = next(n for n in itertools.count((last or 0) + 1) if not files.exists(folder(name, n)))
+            new = next(
+                n for n in itertools.count((last or 0) + 1) if not files.exists(folder(name, n))
+            )
         row = {"name": name, "number": new, "checksum": written[1], "removed": False}
         connection.execute(cubes.insert().values(row | state))
         return folder(name, new), written[0]

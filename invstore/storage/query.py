@@ -112,7 +112,9 @@ def _statement(
         elif wanted.name == "label":
             holds = points.c.position // labels.c.stride % labels.c.length == labels.c.place
             same = labels.c.revision_id == points.c.revision_id
-            statement = statement.where(sql.exists().where(_text(labels.c.text, wanted), same, holds))
+            statement = statement.where(
+                sql.exists().where(_text(labels.c.text, wanted), same, holds)
+            )
     return statement
 
 
@@ -142,7 +144,7 @@ def _count(connection: Connection, wanted: Filter) -> int:
 def _recognised(
     connection: Connection, wanted: Filter, known: Callable[[], Iterable[str]]
 ) -> Filter:
-    """A filter that nothing meets, unless its name is a mistake. `prior_kind` stands for `prior`."""
+    """A filter that nothing meets, unless its name is wrong. `prior_kind` means `prior`."""
     for name in wanted.name, wanted.name.removesuffix("_kind"):
         if connection.scalar(sql.select(parameters.c.name).filter_by(name=name).limit(1)):
             return wanted._replace(name=name)
@@ -197,7 +199,7 @@ def _limits(connection: Connection, found: Ints, sources: dict[int, Any], whole:
 
 
 def _newest(found: Ints, facts: dict[int, Any]) -> Any:
-    """Which points have a configuration that no later revision has replaced by one of its family."""
+    """The points whose configuration no later revision has replaced by one of its family."""
     if len({row.family for row in facts.values()}) == len(facts):
         return slice(None)
     rows = [(facts[s].family, n, own, revision) for s, n, own, revision in found.T.tolist()]

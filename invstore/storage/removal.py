@@ -1,7 +1,9 @@
 """Removes experiments, and collects what has been unused for long enough."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
@@ -51,7 +53,9 @@ def collect(site: Site, grace: timedelta, published: bool) -> Collected:
     with catalog.write() as connection:
         expired = table.update().where(table.c.unused_since <= now() - grace)
         connection.execute(expired.values(doomed=True))
-        unused = sql.select(*table.c["id", "name", "doomed"]).where(table.c.unused_since.is_not(None))
+        unused = sql.select(*table.c["id", "name", "doomed"]).where(
+            table.c.unused_since.is_not(None)
+        )
         rows = connection.execute(unused).all()
         older = _older_cubes(connection) if published else []
     doomed, freed = [row for row in rows if row.doomed], 0
@@ -97,7 +101,7 @@ def _older_cubes(connection: Connection) -> list[tuple[str, int]]:
     """All but the newest cube of each experiment that is still there."""
     exists = cubes.c.revision_id.in_(sql.select(tables.revisions.c.id))
     query = sql.select(*cubes.c["name", "number"], exists).where(~cubes.c.removed)
-    rows = connection.execute(query.order_by(cubes.c.number)).all()
+    rows: Sequence[Any] = connection.execute(query.order_by(cubes.c.number)).all()
     newest = {name: number for name, number, is_there in rows if is_there}
     return [(name, number) for name, number, _ in rows if newest.get(name) != number]
 

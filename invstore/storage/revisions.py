@@ -116,7 +116,9 @@ def layout(connection: Connection, revision: Revision) -> Layout:
     )
     return Layout(
         dimensions=tuple(dimensions),
-        coordinates={row.name: Coordinate(tuple(row.dimensions), _decoded(row.entries)) for row in rows},
+        coordinates={
+            row.name: Coordinate(tuple(row.dimensions), _decoded(row.entries)) for row in rows
+        },
         seeds=Seeds(seeds),
         variables=variables,
     )
@@ -126,7 +128,11 @@ def attached(connection: Connection, revision: Revision) -> dict[str, bytes]:
     """The arrays and the code that the revision mentions, by their hashes."""
     query = sql.select(*attachments.c["digest", "content"]).join(mentions)
     rows = connection.execute(query.where(mentions.c.revision_id == revision.id))
-    return {digest: content for digest, content in rows}
+    return {row.digest: row.content for row in rows}
+
+
+def attachment(connection: Connection, digest: str) -> bytes | None:
+    return connection.scalar(sql.select(attachments.c.content).filter_by(digest=digest))
 
 
 def _encoded(values: list[Any]) -> dict[str, list[Any]]:
@@ -185,7 +191,11 @@ def _add_settings(connection: Connection, records: list[SettingRecord]) -> list[
     ids = stored()
     rows = [
         {"setting_id": ids[record.identity], "name": name}
-        | ({"number": None, "text": v} if isinstance(v, str) else {"number": float(v), "text": None})
+        | (
+            {"number": None, "text": v}
+            if isinstance(v, str)
+            else {"number": float(v), "text": None}
+        )
         for record in distinct
         for name, v in record.parameters.items()
     ]
@@ -197,7 +207,12 @@ def _add_configurations(connection: Connection, ids: list[int], sizes: list[int]
     """The id of each setting at each size, after storing those that are new."""
 
     def stored() -> dict[tuple[int, int], int]:
-        rows = select_in(connection, sql.select(*configurations.c["id", "setting_id", "n"]), configurations.c.setting_id, ids)
+        rows = select_in(
+            connection,
+            sql.select(*configurations.c["id", "setting_id", "n"]),
+            configurations.c.setting_id,
+            ids,
+        )
         return {(setting, n): configuration for configuration, setting, n in rows}
 
     wanted, old = [(setting, n) for setting in ids for n in sizes], stored()

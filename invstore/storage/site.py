@@ -39,7 +39,9 @@ class Site:
         self.path, self._options = Path(path).expanduser().absolute(), dict(options or {})
         if self.path.is_file():
             raise InputError(f"{path} is a file. A store is the folder that holds catalog.db.")
-        self.catalog = Catalog(os.fspath(catalog) if catalog else self.path / "catalog.db", read_only)
+        self.catalog = Catalog(
+            os.fspath(catalog) if catalog else self.path / "catalog.db", read_only
+        )
         self._given = files.at(os.fspath(results), self._options) if results else None
         self._usual = files.Folder(self.path / "results")
 

@@ -166,8 +166,6 @@ def configurations(connection: Connection, ids: Sequence[int]) -> dict[int, Conf
     }
 
 
-
-
 def configuration_at(connection: Connection, revision: Revision, position: int) -> Configuration:
     point = sql.select(tables.points.c.configuration_id)
     own = connection.scalars(point.filter_by(revision_id=revision.id, position=position)).one()

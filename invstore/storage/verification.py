@@ -31,7 +31,10 @@ class Damage(NamedTuple):
 def verify(site: Site, repair: bool) -> list[Damage]:
     catalog = site.catalog
     with catalog.read() as connection:
-        if catalog.path and connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() != "ok":
+        if (
+            catalog.path
+            and connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() != "ok"
+        ):
             raise DamageError(catalog, "is corrupt; restore it from a backup")
         files = site.files(connection)
         query = segments.ALL.where(tables.segments.c.id.in_(sql.select(extents.c.segment_id)))

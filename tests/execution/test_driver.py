@@ -2,6 +2,7 @@
 
 import os
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -32,11 +33,10 @@ def run(settings, seeds=30, *, client=None, workers=None, advance=lambda _: None
     outcomes = [] if into is None else into
     missing = [(Configuration(i, s, i // 2, ""), [(0, seeds)]) for i, s in enumerate(settings)]
 
-    def commit(held):
-        outcomes.extend(held)
-        return 0
-
-    driver.execute(Backlog(missing, Seeds(seeds)), Toy, commit, advance, client, workers)
+    ledger = SimpleNamespace(commit=lambda held: outcomes.extend(held) or 0, news=dict)
+    driver.execute(
+        Backlog(missing, Seeds(seeds)), blocks.Kit(Toy), ledger, advance, client, workers
+    )
     return outcomes
 
 

@@ -8,43 +8,15 @@ import pytest
 import xarray as xr
 
 from invstore import DamageError
-from invstore.storage import segments, snapshot
-from invstore.storage.catalog import Catalog
-from invstore.storage.commits import Run
-from invstore.storage.outcomes import Failure, Result
-from invstore.storage.publishing import publish
-
-
-class Writer:
-    """Writes by a point's place in the flattened grid. A cell's radius is 1000·place + seed."""
-
-    def __init__(self, store, text):
-        self.catalog, self.results = Catalog(store.path / "catalog.db"), store.path / "results"
-        self.revision = store.declare(text)
-        self.ids = self.snapshot().configurations.ravel().tolist()
-        self.run = Run(self.catalog, self.results, self.revision, {})
-
-    def snapshot(self):
-        with self.catalog.read() as connection:
-            return snapshot.take(connection, self.revision)
-
-    def commit(self, places, seeds):
-        seeds = np.array(seeds)
-        results = [Result(self.ids[p], seeds, {"radius": 1000.0 * p + seeds}) for p in places]
-        return self.run.commit(results)
-
-    def fail(self, place, seeds):
-        self.run.commit([Failure(self.ids[place], np.array(seeds), "reason", "traceback")])
-
-    def publish(self):
-        return publish(self.catalog, self.results, self.snapshot())
+from invstore.storage import segments
+from tests.storage.writer import Writer
 
 
 @pytest.fixture
 def small_tiles(monkeypatch):
     monkeypatch.setattr("invstore.storage.cube._TILE_CELLS", 24)
     monkeypatch.setattr("invstore.storage.cube._TILE_SEEDS", 8)
-    monkeypatch.setattr(segments, "CHUNK_ROWS", 16)
+    monkeypatch.setattr(segments, "BLOCK_ROWS", 4)
 
 
 @pytest.mark.usefixtures("small_tiles")
@@ -88,7 +60,7 @@ def test_an_open_cube_keeps_its_snapshot(store, study):
 def test_opening_computes_nothing_and_a_slice_reads_only_its_segment(store, study):
     writer = Writer(store, study)
     writer.commit(range(4), range(5))
-    shutil.rmtree(writer.results / "_segments")
+    shutil.rmtree((store.path / "results") / "_segments")
     writer.commit(range(4, 8), range(5))
     with dask.config.set(scheduler=lambda *_, **__: pytest.fail("computed")):
         cube = store.open("study")
@@ -108,7 +80,7 @@ def flip_a_bit(path):
 def test_damage_is_an_error_that_names_the_file(store, study, file, harm):
     writer = Writer(store, study)
     writer.commit(range(8), range(5))
-    (path,) = writer.results.glob(f"_segments/*/cells/{file}")
+    (path,) = (store.path / "results").glob(f"_segments/*/{file}")
     harm(path)
     with pytest.raises(DamageError) as caught:
         store.open("study").radius.load()

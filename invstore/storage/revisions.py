@@ -132,7 +132,10 @@ def attached(connection: Connection, revision: Revision) -> dict[str, bytes]:
 
 
 def attachment(connection: Connection, digest: str) -> bytes | None:
-    return connection.scalar(sql.select(attachments.c.content).filter_by(digest=digest))
+    content: bytes | None = connection.scalar(
+        sql.select(attachments.c.content).filter_by(digest=digest)
+    )
+    return content
 
 
 def _encoded(values: list[Any]) -> dict[str, list[Any]]:

@@ -28,3 +28,12 @@ class Writer:
 
     def publish(self):
         return publish(self.store._site, self.revision, self.snapshot())
+
+
+def known(places=8, seeds=5):
+    """What a writer stores, as an array over (place, seed)."""
+    return 1000.0 * np.arange(places)[:, None] + np.arange(seeds)
+
+
+def radii(cube):
+    return cube.radius.values.reshape(-1, cube.sizes["seed"])

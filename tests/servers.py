@@ -1,0 +1,92 @@
+"""A PostgreSQL server and an S3 server of their own for tests and benchmarks, on loopback."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+PASSWORD = "not-a-real-secret"
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def postgresql_programs():
+    """The folder of the server's programs, or None. Debian keeps them off the path."""
+    debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
+    found = shutil.which("initdb", path=os.pathsep.join([os.environ["PATH"], *debian]))
+    return found and Path(found).resolve().parent
+
+
+@contextmanager
+def postgresql(durable=False):
+    """A function that makes a new database and returns its URL."""
+    import psycopg
+
+    programs, port = postgresql_programs(), free_port()
+    user = "nobody" if os.geteuid() == 0 else None  # The server refuses to run as root.
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "password").write_text(PASSWORD)
+        if user:
+            shutil.chown(folder, user)
+
+        def call(program, *arguments):
+            command = [programs / program, "-D", "data", *arguments]
+            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+
+        def database():
+            name = f"d{uuid.uuid4().hex}"
+            with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+                connection.execute(f"CREATE DATABASE {name}")
+            return f"{server}/{name}"
+
+        server = f"postgresql://invstore:{PASSWORD}@127.0.0.1:{port}"
+        login = ["-U", "invstore", "--pwfile", "password", "-A", "scram-sha-256"]
+        call("initdb", *login, "--no-sync", "--no-locale", "-E", "UTF8")
+        options = f"-h 127.0.0.1 -p {port} -k '' -N 300" + ("" if durable else " -F")
+        call("pg_ctl", "start", "-w", "-l", "log", "-o", options)
+        try:
+            yield database
+        finally:
+            call("pg_ctl", "stop", "-m", "immediate")
+
+
+@contextmanager
+def s3():
+    """The environment in which an S3 client talks to this server and to no other."""
+    port = free_port()
+    command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        try:
+            wait_for_port(port, server)
+            yield {
+                "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
+                "AWS_ENDPOINT_URL_S3": f"http://127.0.0.1:{port}",
+                "AWS_ACCESS_KEY_ID": "dummy",
+                "AWS_SECRET_ACCESS_KEY": PASSWORD,
+                "AWS_DEFAULT_REGION": "us-east-1",
+                "AWS_CONFIG_FILE": os.devnull,
+                "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+                "AWS_EC2_METADATA_DISABLED": "true",
+                "no_proxy": "127.0.0.1",
+            }
+        finally:
+            server.kill()
+
+
+def wait_for_port(port, process):
+    while process.poll() is None:
+        with socket.socket() as probe:
+            if not probe.connect_ex(("127.0.0.1", port)):
+                return
+        time.sleep(0.05)
+    raise RuntimeError(f"{process.args} ended with status {process.returncode}")

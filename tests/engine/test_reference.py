@@ -27,3 +27,12 @@ def test_gaussian_cells_match_the_reference(cell, expected):
     assert squares.mean() == pytest.approx(expected["mean_squared_error"], abs=margin)
     margin = 4 * np.sqrt(coverage * (1 - coverage) / seeds) + 1 / seeds
     assert got["covered"].mean() == pytest.approx(coverage, abs=margin)
+
+
+@pytest.mark.parametrize(("cell", "expected"), rows("adaptive"))
+def test_adaptive_cells_match_the_reference(cell, expected):
+    seeds = 300 if "laplace" in str(cell) else 4000
+    got = compute(seeds=seeds, **cell)
+    for name, reference in expected.items():
+        margin = 4 * np.hypot(reference["standard_error"], got[name].std() / np.sqrt(seeds))
+        assert got[name].mean() == pytest.approx(reference["mean"], abs=margin), name

@@ -72,8 +72,11 @@ def find_lattice(
 
 
 def _spacing(prior: Continuous, curvature: float) -> float:
-    """At 1.1 sds, the trapezoid rule integrates a normal density to 10⁻⁶."""
-    return min(prior.step, 1.1 / math.sqrt(curvature + 1e-9))
+    """At 1.1 sds, the trapezoid rule integrates a normal density to 10⁻⁶.
+
+    Interpolating to a maximiser is less forgiving.
+    """
+    return min(prior.step, 1.1 / math.sqrt(curvature + 1e-9)) / (2 if prior.empirical else 1)
 
 
 def _separation(one: Component, other: Component) -> float:

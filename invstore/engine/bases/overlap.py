@@ -77,8 +77,9 @@ class Overlap:
             return np.zeros(pivots.size)
         ratio = np.clip(earlier @ later / (earlier @ earlier), 0, 0.8)
         found = solve_triangular(far[:, pivots], later[pivots] * ratio / (1 - ratio), trans="T")
-        room = f.energy(np.ones_like, self.modes)
-        return np.asarray(found * math.sqrt(min(1, room / (float(found @ found) + 1e-300))))
+        # The last coordinates are the least certain, and give way where f has no more to give.
+        used = np.minimum(np.cumsum(found**2), f.energy(np.ones_like, self.modes))
+        return np.asarray(np.copysign(np.sqrt(np.diff(used, prepend=0)), found))
 
 
 @remembered

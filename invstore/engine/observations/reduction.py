@@ -8,6 +8,7 @@ import numpy as np
 from invstore.engine.arrays import Floats, chunks
 
 KEPT = 2**24  # Entries. A larger matrix is made again, block by block, each time it is read.
+_BLOCK = 2**22
 _CONDITION = 1e4  # Up to this, Cholesky's Q is orthogonal to eight digits.
 
 
@@ -25,7 +26,7 @@ class Tall(ABC):
         if self.whole is not None:
             yield slice(0, self.height), self.whole
         else:
-            for part in chunks(self.height, self.width, max(2**22, 4 * self.width**2)):
+            for part in chunks(self.height, self.width, max(_BLOCK, 4 * self.width**2)):
                 yield part, self.rows(part)
 
     def gram(self) -> Floats:

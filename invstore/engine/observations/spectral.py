@@ -35,7 +35,7 @@ class Spectral(Modal):
         )
 
     def signals(self, classes: Ints) -> tuple[Floats, float]:
-        head = max(classes.size, min(self.operator.stepped_ranks, self.aliasing.classes))
+        head = max(classes.size, min(max(256, self.operator.stepped_ranks), self.aliasing.classes))
         later = self.truth.rule(head + 1, self.aliasing)
         found = self._signal(np.concatenate([np.arange(1, head + 1), later.ranks]))
         rest = float(np.sum(found[classes.size : head] ** 2) + later.counts @ found[head:] ** 2)

@@ -88,7 +88,7 @@ class Convolution(DiagonalOperator):
 
     kind = "convolution"
 
-    gamma: float = Field(1.0, ge=0, le=20, description="The order of smoothing γ.")
+    gamma: float = Field(default=1.0, ge=0, le=20, description="The order of smoothing γ.")
     dim: Dimension = 1
 
     @property

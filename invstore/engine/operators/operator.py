@@ -91,10 +91,19 @@ class DiagonalOperator(Operator):
             return values
         shared = overlap(self.basis, system, terms)
         kappa = self.singular_values(1.0 * first(shared.modes))
-        # If ψ = φ, the modes past the last are what is left of e_k itself, times about one κ.
-        far = shared.far_factor(self.singular_values) if self.image_basis == self.basis else 0
-        values = self.image_basis.combine(x, (kappa - far)[:, None] * shared.near)
-        return values + far * system.values(x, first(terms)) if far else values
+        if self.smoothing >= 1 or self.image_basis != self.basis:
+            return self.image_basis.combine(x, kappa[:, None] * shared.near)
+        # The modes past the last are what is left of e_k itself, times about one κ.
+        far = shared.far_factor(self.singular_values)
+        near = self.image_basis.combine(x, (kappa - far)[:, None] * shared.near)
+        return near + far * self._either_side(system, x, terms)
+
+    def _either_side(self, system: System, x: Floats, terms: int) -> Floats:
+        """e_k(x), with the mean of the two sides at a jump, as any smoothing makes it."""
+        sides = [x - 1e-13, x + 1e-13] if self.smoothing else [x]
+        periodic = self.smoothing and self.basis.ends == ("equal", "equal")
+        values = (system.values(t % 1 if periodic else t.clip(0, 1), first(terms)) for t in sides)
+        return np.asarray(sum(values) / len(sides))
 
     def series(self, f: Coefficients, x: Floats, tolerance: float) -> Floats:
         return self.image_basis.series(x, f, self.singular_values, tolerance)

@@ -1,0 +1,111 @@
+"""One contract for all operators, bases, truths and laws, and proof that it can fail."""
+
+from typing import ClassVar
+
+import numpy as np
+import pytest
+
+from invstore.engine.bases import BASES, named
+from invstore.engine.bases.basis import System
+from invstore.engine.bases.trigonometric import Sine
+from invstore.engine.laws import LAWS, Law
+from invstore.engine.operators import OPERATORS, DiagonalOperator, Volterra
+from invstore.engine.truths import TRUTHS, Power
+from invstore.testing import verify
+from tests.engine import definitions
+
+REQUIRED = {"matrix": {"values": definitions.MATRIX.tolist()}, "coefficients": {"values": [1, -2]}}
+
+
+def built(role, kind, **parameters):
+    return role[kind](**REQUIRED.get(kind, {}), **parameters)
+
+
+@pytest.mark.parametrize(
+    ("operator", "definition"),
+    [
+        *((built(OPERATORS, kind), getattr(definitions, kind)) for kind in OPERATORS),
+        (built(OPERATORS, "identity", dim=3), definitions.identity),
+        (built(OPERATORS, "convolution", dim=2, gamma=2), definitions.convolution_in_the_plane),
+        (built(OPERATORS, "convolution", dim=3, gamma=0), definitions.identity),
+    ],
+    ids=lambda value: getattr(value, "kind", ""),
+)
+def test_each_operator_is_its_defining_integral(operator, definition):
+    verify(operator, definition)
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        *(built(role, kind) for role in (BASES, TRUTHS, LAWS) for kind in role),
+        *(named.Wavelet(name=name) for name in ("haar", "db2", "db10")),
+        named.Jacobi(a=1.5, b=-0.3),
+    ],
+    ids=repr,
+)
+def test_each_basis_truth_and_law_keeps_the_contract(part):
+    verify(part)
+
+
+class Unscaled(System):
+    def values(self, x, k):
+        return np.sin(np.pi * np.outer(x, k))
+
+
+class EvenOnly(System):
+    def values(self, x, k):
+        return Sine().values(x, 2 * k)
+
+
+def basis_of(system):
+    class Own(named.Separable):
+        def axis(self):
+            return system
+
+    return Own()
+
+
+class Misdeclared(DiagonalOperator):
+    basis = Sine()
+    smoothing: ClassVar[float] = 1
+
+    def singular_values(self, k):
+        return k**-2.0
+
+
+class Rougher(Power):
+    def coefficients(self, beta, dimension):
+        return super().coefficients(beta / 2, dimension)
+
+
+class Cauchy(Law):
+    def log_density(self, x):
+        return -np.log1p(x**2)
+
+
+class Shifted(Law):
+    def log_density(self, x):
+        return -((x - 1) ** 2)
+
+
+@pytest.mark.parametrize(
+    ("part", "definition", "complaint"),
+    [
+        (basis_of(Unscaled()), None, "orthonormal"),
+        (basis_of(EvenOnly()), None, "incomplete"),
+        (Misdeclared(), None, "have the order 2"),
+        (Volterra(), definitions.poisson, "agrees with its definition"),
+        (Rougher(), None, "order 0.5"),
+        (Cauchy(), None, "finite variance"),
+        (Shifted(), None, "mean zero, not 1"),
+    ],
+)
+def test_a_broken_part_is_told_which_clause_it_breaks(part, definition, complaint):
+    with pytest.raises(AssertionError, match=complaint):
+        verify(part, definition)
+
+
+def test_a_class_is_not_taken_for_a_part():
+    with pytest.raises(TypeError, match="give an instance"):
+        verify(Volterra)

@@ -1,4 +1,7 @@
+import os
 import sys
+import uuid
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import pytest
@@ -6,12 +9,64 @@ import pytest
 from invstore import Store
 from invstore.cli.app import main
 from invstore.execution.clients import local_cluster
+from tests import servers
 
 
 class Exit(NamedTuple):
     status: int
     out: str
     err: str
+
+
+def require(present, what):
+    if not present:
+        (pytest.fail if os.environ.get("INVSTORE_CI") else pytest.skip)(f"{what} is missing")
+
+
+@pytest.fixture(autouse=True)
+def no_real_store(monkeypatch):
+    """Whoever runs the tests may have a store of their own in the environment."""
+    for name in "INVSTORE_CATALOG", "INVSTORE_RESULTS":
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def new_database():
+    require(servers.postgresql_programs() and find_spec("psycopg"), "PostgreSQL")
+    with servers.postgresql() as database:
+        yield database
+
+
+@pytest.fixture(scope="session")
+def s3_environment():
+    require(find_spec("moto") and find_spec("s3fs"), "The S3 server, moto,")
+    with servers.s3() as environment:
+        yield environment
+
+
+@pytest.fixture
+def bucket(s3_environment, monkeypatch):
+    """The URL of a new bucket."""
+    import s3fs
+
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name, value in s3_environment.items():
+        monkeypatch.setenv(name, value)
+    name = uuid.uuid4().hex
+    s3fs.S3FileSystem(endpoint_url=s3_environment["AWS_ENDPOINT_URL"]).mkdir(name)
+    return f"s3://{name}"
+
+
+@pytest.fixture(params=["sqlite", "postgresql", "s3"])
+def place(request, tmp_path):
+    """The arguments of a new store on each back end."""
+    options = {"path": tmp_path / "store"}
+    if request.param == "postgresql":
+        options["catalog"] = request.getfixturevalue("new_database")()
+    if request.param == "s3":
+        options["results"] = f"{request.getfixturevalue('bucket')}/results"
+    return options
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import resource
 import signal
 from concurrent.futures import ProcessPoolExecutor
 
-from invstore.execution import blocks, driver
+from invstore.execution import backlog, driver
 from invstore.runner import Runner
 
 CONTEXT = multiprocessing.get_context("forkserver")
@@ -27,8 +27,8 @@ def start(target, *arguments):
 
 
 def run(place, study):
-    """It commits after every block."""
-    driver.COMMIT_SECONDS, blocks.SECONDS = 0, 0.01
+    """It commits after every configuration."""
+    driver.COMMIT_SECONDS, backlog._MAX_CONFIGURATIONS = 0, 1
     return Runner(**place).run(study, workers=1)
 
 

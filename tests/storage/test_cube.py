@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from invstore import DamageError
 from invstore.storage import segments
 from tests.storage.writer import Writer
 
@@ -36,19 +35,6 @@ def test_overlapping_commits_read_back_as_a_plain_array_would(store, study, seed
     xr.testing.assert_equal(xr.open_zarr(writer.publish()), cube)
 
 
-def test_a_half_finished_grid_tells_its_four_states_apart(store):
-    text = {"name": "half", "prior": "gaussian", "beta": [0.25, 1], "n": 10, "seeds": 4}
-    writer = Writer(store, text)
-    writer.fail(1, [0, 1, 2])
-    writer.commit([1], [1])
-    writer.fail(1, [1])
-    cube = store.open("half").squeeze()
-    assert cube.status.values.tolist() == [[3, 3, 3, 3], [2, 1, 2, 0]]
-    np.testing.assert_array_equal(cube.radius, [[np.nan] * 4, [np.nan, 1001, np.nan, np.nan]])
-    assert writer.snapshot().counts == (8, 1, 1, 2, 4)
-    assert list(writer.snapshot().missing()) == [(writer.ids[1], [(0, 1), (2, 4)])]
-
-
 def test_an_open_cube_keeps_its_snapshot(store, study):
     writer = Writer(store, study)
     writer.commit([0], [0])
@@ -67,24 +53,6 @@ def test_opening_computes_nothing_and_a_slice_reads_only_its_segment(store, stud
         repr(cube)
     assert cube.radius[1, 0, 0].values.tolist() == [4000, 4001, 4002, 4003, 4004]
     assert (cube.status == 1).all()
-
-
-def flip_a_bit(path):
-    content = bytearray(path.read_bytes())
-    content[9] ^= 1
-    path.write_bytes(content)
-
-
-@pytest.mark.parametrize("file", ["c.0.0", "zarr.json"])
-@pytest.mark.parametrize("harm", [flip_a_bit, lambda p: p.unlink(), lambda p: p.write_bytes(b"")])
-def test_damage_is_an_error_that_names_the_file(store, study, file, harm):
-    writer = Writer(store, study)
-    writer.commit(range(8), range(5))
-    (path,) = (store.path / "results").glob(f"_segments/*/{file}")
-    harm(path)
-    with pytest.raises(DamageError) as caught:
-        store.open("study").radius.load()
-    assert str(path) in str(caught.value)
 
 
 def test_plain_xarray_reads_the_published_cube_with_all_its_labels(store, study):

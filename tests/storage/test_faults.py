@@ -40,9 +40,9 @@ def test_eight_runs_start_together_on_a_new_store_while_a_reader_polls(place, un
     ("step", "call", "committed"),
     [
         ("revisions._add_settings", 1, 0),
-        ("segments.write", 2, 8),  # Between the Zarr write and the commit.
-        ("commits.Run._adopt", 3, 16),  # Inside the transaction.
-        ("commits.Run.commit", 1, 8),
+        ("segments.write", 2, 4),  # Between the Zarr write and the commit.
+        ("commits.Run._adopt", 3, 8),  # Inside the transaction.
+        ("commits.Run.commit", 1, 4),
         ("publishing._write", 1, 24),
         ("files.Folder.move", 1, 24),
     ],
@@ -67,13 +67,13 @@ def test_a_suspended_run_resumes_after_another_has_finished_its_cells(store, und
     try:
         while psutil.Process(process.pid).status() != psutil.STATUS_STOPPED:
             time.sleep(0.02)
-        assert store.run(STUDY).computed == 16
+        assert store.run(STUDY).computed == 20
         store.gc(grace=0)
     finally:
         os.kill(process.pid, signal.SIGCONT)
     process.join()
     assert process.exitcode == 0
-    assert store.runs()["computed"].tolist() == [8, 16]
+    assert store.runs()["computed"].tolist() == [4, 20]
     xr.testing.assert_allclose(store.open("study"), undisturbed)
 
 

@@ -9,7 +9,9 @@ from typing import Any
 
 from invstore.declaration import arrays, axes, own
 from invstore.declaration.code import Code
+from invstore.declaration.files import with_files_read
 from invstore.declaration.reading import Source, read
+from invstore.declaration.sizes import admitted
 from invstore.declaration.values import digest, entries, plain, require_known, shown, word
 from invstore.declaration.variants import Entry, Variant, expand, read_entry
 from invstore.engine import setting
@@ -91,9 +93,10 @@ def parse(
         content, name = (source, "") if isinstance(source, Mapping) else read(source)
         content = arrays.unpack(dict(content), lambda key: arrays.decode(content_of(key)))
         named = {"name": name or "untitled"}
+        folder = Path() if isinstance(source, Mapping) else Path(source).parent
         if not own.is_model(_respelt(content).get("model")):
-            return _built_in(named | plain(content))
-        folders = ["."] if isinstance(source, Mapping) else [str(Path(source).parent), "."]
+            return _built_in(with_files_read(named | plain(content), folder))
+        folders = ["."] if isinstance(source, Mapping) else [str(folder), "."]
         return _own(named | _respelt(content), own.Finder(folders, content_of, earlier))
     except RecursionError:
         problem = "it is nested too deeply."
@@ -112,7 +115,9 @@ def _built_in(text: dict[str, Any]) -> Experiment:
     }
     numbers = {key: axes.numbers(key, given[key]) for key in ("sigma", "level")}
     frame = _frame(text, AXES, declared, numbers)
-    return Experiment(parts={role: expand(role, axis) for role, axis in declared.items()}, **frame)
+    parts = {role: expand(role, axis) for role, axis in declared.items()}
+    frame["numbers"]["n"] = admitted(frame["numbers"]["n"], isinstance(text["n"], dict), parts)
+    return Experiment(parts=parts, **frame)
 
 
 def _own(content: dict[str, Any], finder: own.Finder) -> Experiment:

@@ -2,19 +2,23 @@
 
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 from invstore.declaration import arrays
 from invstore.declaration.experiment import AXES, Experiment
 from invstore.declaration.identity import identify, identify_own
 from invstore.declaration.records import Coordinate, Grid, Layout, SettingRecord
+from invstore.declaration.sizes import unmet_sizes
 from invstore.declaration.values import digest
 from invstore.declaration.variants import Variant, flattened
+from invstore.engine.designs import Sizes
 from invstore.engine.part import Role, nested
 from invstore.engine.posterior import LONG_NAMES
 from invstore.engine.setting import KINDS, Setting
+from invstore.errors import InputError
 from invstore.theory.rate import Target
 from invstore.theory.rates import predict
 
@@ -28,9 +32,12 @@ def expand(experiment: Experiment) -> Grid:
     for key, variants in experiment.parts.items():
         packed = (arrays.pack(v.parameters, arrays.IN_A_SETTING, attachments) for v in variants)
         axes[key] = [(v, replace(v, parameters=p)) for v, p in zip(variants, packed, strict=True)]
-    keys, record = experiment.keys[:-1], _own if experiment.has_own_model else _built_in
+    keys, lacking = experiment.keys[:-1], cache(lambda rule: unmet_sizes(rule, axes["n"]))
+    record = _own if experiment.has_own_model else partial(_built_in, lacking=lacking)
     points = itertools.product(*(axes[key] for key in keys))
     records = [record(dict(zip(keys, values, strict=True))) for values in points]
+    if all(record.unmet for record in records):
+        _refuse_if_meaningless(records)
 
     coordinates: dict[str, Coordinate] = {}
     for key in experiment.keys:
@@ -65,7 +72,14 @@ def parameter_names() -> set[str]:
     return {*AXES, *(name for key, role in KINDS.items() for name in names(key, role))}
 
 
-def _built_in(point: Point) -> SettingRecord:
+def _refuse_if_meaningless(records: list[SettingRecord]) -> None:
+    """A grid in which nothing applies, however smooth the truth, is a mistake."""
+    reasons = [replace(Setting.from_plain(record.plain), beta=100).unmet() for record in records]
+    if all(reasons):
+        raise InputError(f"no configuration has a meaning: {reasons[0]}.")
+
+
+def _built_in(point: Point, lacking: Callable[[Sizes], dict[int, str]]) -> SettingRecord:
     plain, packed = _tables(point, 0), _tables(point, 1)
     setting = Setting.from_plain(plain)
     rates = {target: predict(setting, target) for target in Target}
@@ -76,6 +90,7 @@ def _built_in(point: Point) -> SettingRecord:
         parameters=_flat(packed),
         noise_key=setting.noise_key,
         unmet=setting.unmet(),
+        unmet_sizes=lacking(setting.model.sizes(setting.design, setting.operator)),
         variables=tuple(setting.prior.variables(setting)),
         predictions={
             "predicted": rates[Target.DISTANCE].predicted,

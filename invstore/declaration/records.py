@@ -23,6 +23,7 @@ class SettingRecord(NamedTuple):
     unmet: str | None = None
     variables: tuple[str, ...] = ()  # Those known before it is computed.
     predictions: Mapping[str, float | str | None] = {}  # By the names of their coordinates.
+    unmet_sizes: Mapping[int, str] = {}  # The sizes of its grid that it cannot have, and why.
 
 
 class Coordinate(NamedTuple):

@@ -50,6 +50,10 @@ def _part(part: type[Part]) -> Schema:
             value = {"anyOf": [value, {"const": TIE}]}
         properties[name] = notes | (value if is_array(part, name) else _one_or_more(value))
     required = ["kind", *own.get("required", [])]
+    if part.file_holds:
+        required.remove(part.file_holds)
+        text = f"A .npy file that holds {part.file_holds}, relative to the declaration."
+        properties["file"] = {"description": text, **_one_or_more({"type": "string"})}
     return {"description": own["description"], **_table(properties, required)}
 
 

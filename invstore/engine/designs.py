@@ -39,6 +39,10 @@ class Sizes(NamedTuple):
         below, above = m**self.power, (m + 1) ** self.power
         return [below] if below >= n or above > self.most else [below, above]
 
+    def refines(self, other: "Sizes") -> bool:
+        """Whether these are some of the other's sizes, over the same range."""
+        return self.power % other.power == 0 and self[1:] == other[1:]
+
     def nearest(self, n: int) -> int:
         return min(self.around(n), key=lambda size: abs(size - n))
 
@@ -117,6 +121,7 @@ class Listed(Design):
     """Your own points, which may repeat. Their number is the only n."""
 
     kind = "points"
+    file_holds = "x"
 
     x: list[float] | list[list[float]] = Field(
         min_length=1, description="Numbers in [0, 1]; rows of d for d > 1, or (s, θ) for radon."

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from invstore.engine.data import Data
-from invstore.engine.designs import Sizes
+from invstore.engine.designs import Design, Sizes
 from invstore.engine.observations import white_noise
+from invstore.engine.operators import Operator
 from invstore.engine.part import Part, Role
 
 if TYPE_CHECKING:
@@ -19,9 +20,9 @@ class Model(Part):
 
     has_design: ClassVar[bool] = False
 
-    def sizes(self, setting: "Setting") -> Sizes:
+    def sizes(self, design: Design, operator: Operator) -> Sizes:
         """The n that it can have."""
-        return setting.design.sizes(setting.operator) if self.has_design else Sizes()
+        return design.sizes(operator) if self.has_design else Sizes()
 
     def is_shared(self, setting: "Setting") -> bool:
         """Whether seeds differ only in their Gaussian noise, and so can share all other work."""

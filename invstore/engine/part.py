@@ -25,6 +25,8 @@ class Part(BaseModel):
     kind: ClassVar[str]
     # Raised whenever a change to the part changes a stored number.
     version: ClassVar[int] = 1
+    # The array that a declaration may give as `file`, the path of a .npy file.
+    file_holds: ClassVar[str | None] = None
 
     def __hash__(self) -> int:
         """A list counts by its length, so that a part with a large array is a quick key."""

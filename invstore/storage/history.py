@@ -15,7 +15,6 @@ from invstore.storage.tables import (
     extents,
     points,
     revisions,
-    settings,
 )
 from invstore.storage.tables import failures as failure_table
 from invstore.storage.tables import runs as run_table
@@ -87,8 +86,8 @@ def failures(connection: Connection, revision: Revision, layout: Layout) -> list
 def unmet(connection: Connection, revision: Revision) -> list[str]:
     """The reasons for which configurations are not applicable."""
     query = (
-        sql.select(settings.c.unmet)
-        .select_from(points.join(configurations).join(settings))
-        .where(points.c.revision_id == revision.id, settings.c.unmet.is_not(None))
+        sql.select(configurations.c.unmet)
+        .select_from(points.join(configurations))
+        .where(points.c.revision_id == revision.id, configurations.c.unmet.is_not(None))
     )
     return sorted(connection.scalars(query.distinct()))

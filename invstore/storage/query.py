@@ -40,10 +40,12 @@ _PROBE = 1000  # Rows to count at most, in search of the filter that the fewest 
 _MAX_VALUES = 10_000
 _ALL_SEEDS = 2**62
 
-_FOUND = sql.select(*configurations.c["setting_id", "n", "id"], points.c.revision_id).join(points)
-_SETTINGS = sql.select(
-    *settings.c["id", "family", "unmet", "parameters", "variables", "predictions"]
-)
+_FOUND = sql.select(
+    *configurations.c["setting_id", "n", "id"],
+    points.c.revision_id,
+    sql.cast(configurations.c.unmet.is_not(None), sql.Integer),
+).join(points)
+_SETTINGS = sql.select(*settings.c["id", "family", "parameters", "variables", "predictions"])
 _later = revisions.alias()
 _REVISIONS = sql.select(
     *revisions.c["id", "seeds", "variables"],
@@ -73,7 +75,7 @@ def query(site: Site, filters: list[Filter], known: Callable[[], Iterable[str]])
         is_first = np.diff(found[2, order], prepend=-1) != 0
         place = np.empty_like(order)
         place[order] = is_first.cumsum() - 1
-        setting, n, ids, _ = found[:, order[is_first]]
+        setting, n, ids, _, is_unmet = found[:, order[is_first]]
         declared, long_names = _declared(found[3], place, limits, sources)
         used = {name for own in _distinct(setting) for name in facts[own].variables}
         layout = Layout(
@@ -82,7 +84,7 @@ def query(site: Site, filters: list[Filter], known: Callable[[], Iterable[str]])
             seeds=_seeds(declared, [f for f in filters if f.name == "seed"]),
             variables={name: text for name, text in long_names.items() if name in used},
         )
-        unmet = ids[np.isin(setting, [own for own, row in facts.items() if row.unmet])]
+        unmet = ids[is_unmet > 0]
         state = snapshot.assemble(connection, layout, ids, unmet, ids.tolist())
         return Cube(state, site.catalog, site.files(connection), {}, declared)
 
@@ -202,7 +204,7 @@ def _newest(found: Ints, facts: dict[int, Any]) -> Any:
     """The points whose configuration no later revision has replaced by one of its family."""
     if len({row.family for row in facts.values()}) == len(facts):
         return slice(None)
-    rows = [(facts[s].family, n, own, revision) for s, n, own, revision in found.T.tolist()]
+    rows = [(facts[s].family, n, own, revision) for s, n, own, revision in found[:4].T.tolist()]
     last: dict[tuple[str, int], int] = defaultdict(int)
     for family, n, _, revision in rows:
         last[family, n] = max(last[family, n], revision)

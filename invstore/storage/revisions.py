@@ -101,8 +101,9 @@ def add(connection: Connection, text: dict[str, Any], fingerprint: str, grid: Gr
     _attach(connection, revision, grid.attachments)
     sizes = layout.coordinates["n"].values
     for first in range(0, len(grid.settings), _SETTINGS_AT_ONCE):
-        ids = _add_settings(connection, grid.settings[first : first + _SETTINGS_AT_ONCE])
-        placed = enumerate(_add_configurations(connection, ids, sizes), first * len(sizes))
+        records = grid.settings[first : first + _SETTINGS_AT_ONCE]
+        own = list(zip(_add_settings(connection, records), records, strict=True))
+        placed = enumerate(_add_configurations(connection, own, sizes), first * len(sizes))
         rows = [{"revision_id": revision, "position": i, "configuration_id": c} for i, c in placed]
         insert_all(connection, points, rows)
     return find(connection, name)
@@ -176,7 +177,7 @@ def _add_settings(connection: Connection, records: list[SettingRecord]) -> list[
 
     def facts(record: SettingRecord) -> dict[str, Any]:
         """What a later release may know better, though the setting's results stay the same."""
-        names = ("unmet", "parameters", "variables", "predictions")
+        names = ("parameters", "variables", "predictions")
         return {name: getattr(record, name) for name in names}
 
     old, distinct = stored(), {record.identity: record for record in records}.values()
@@ -206,20 +207,27 @@ def _add_settings(connection: Connection, records: list[SettingRecord]) -> list[
     return [ids[record.identity] for record in records]
 
 
-def _add_configurations(connection: Connection, ids: list[int], sizes: list[int]) -> list[int]:
+def _add_configurations(
+    connection: Connection, records: list[tuple[int, SettingRecord]], sizes: list[int]
+) -> list[int]:
     """The id of each setting at each size, after storing those that are new."""
 
-    def stored() -> dict[tuple[int, int], int]:
+    def stored() -> dict[tuple[int, int], tuple[int, str | None]]:
         rows = select_in(
             connection,
-            sql.select(*configurations.c["id", "setting_id", "n"]),
+            sql.select(*configurations.c["id", "setting_id", "n", "unmet"]),
             configurations.c.setting_id,
-            ids,
+            [setting for setting, _ in records],
         )
-        return {(setting, n): configuration for configuration, setting, n in rows}
+        return {(setting, n): (own, unmet) for own, setting, n, unmet in rows}
 
-    wanted, old = [(setting, n) for setting in ids for n in sizes], stored()
-    new = [{"setting_id": s, "n": n} for s, n in dict.fromkeys(wanted) if (s, n) not in old]
+    wanted = {(s, n): r.unmet or r.unmet_sizes.get(n) for s, r in records for n in sizes}
+    old = stored()
+    changed = [pair for pair in wanted.keys() & old.keys() if wanted[pair] != old[pair][1]]
+    if renewed := [{"key": old[pair][0], "unmet": wanted[pair]} for pair in changed]:
+        own = configurations.c.id == sql.bindparam("key")
+        connection.execute(configurations.update().where(own), renewed)
+    new = [{"setting_id": s, "n": n, "unmet": wanted[s, n]} for s, n in wanted if (s, n) not in old]
     insert_all(connection, configurations, new)
     known = stored()
-    return [known[pair] for pair in wanted]
+    return [known[setting, n][0] for setting, _ in records for n in sizes]

@@ -100,10 +100,8 @@ class Snapshot:
 def take(connection: Connection, revision: Revision) -> Snapshot:
     layout, points = revisions.layout(connection, revision), tables.points
     members = sql.select(points.c.configuration_id).filter_by(revision_id=revision.id)
-    unmet = (
-        sql.select(tables.configurations.c.id)
-        .join(tables.settings)
-        .where(tables.settings.c.unmet.is_not(None), tables.configurations.c.id.in_(members))
+    unmet = sql.select(tables.configurations.c.id).where(
+        tables.configurations.c.unmet.is_not(None), tables.configurations.c.id.in_(members)
     )
     placed = integers(connection, members.order_by(points.c.position)).reshape(layout.shape)
     return assemble(connection, layout, placed, integers(connection, unmet)[0], members)

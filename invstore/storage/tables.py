@@ -100,7 +100,6 @@ settings = Table(
     metadata,
     _id(),
     *_required(identity=Text, family=Text, noise_key=Text),
-    Column("unmet", Text),
     *_required(plain=JSON, parameters=JSON, variables=JSON, predictions=JSON),
     UniqueConstraint("identity"),
 )
@@ -124,6 +123,7 @@ configurations = Table(
     _id(),
     _link("setting"),
     Column("n", BigInteger, nullable=False, index=True),
+    Column("unmet", Text),
     Column("released", DateTime),
     UniqueConstraint("setting_id", "n"),
     **_NO_REUSE,

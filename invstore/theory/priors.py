@@ -24,11 +24,12 @@ class Problem:
     d: int
     target: Target
     discrete: bool  # Whether Af is observed at points.
+    order: float = 0.0  # Of the Sobolev norm in which f is measured.
 
     @property
     def gain(self) -> float:
         """How much smoother than f the measured function is."""
-        return self.gamma if self.target is Target.PREDICTION else 0.0
+        return self.gamma if self.target is Target.PREDICTION else -self.order
 
     def minimax(self, beta: float) -> float:
         return (beta + self.gain) / (2 * beta + 2 * self.gamma + self.d)
@@ -143,4 +144,4 @@ def _logarithmic(order: float, source: str, problem: Problem) -> Rate:
     """About √(log n) terms are informed. The direct problem pays 1/n for each."""
     if problem.target is Target.PREDICTION:
         return bound(0.5, source, adaptive=False, log_power=0.25)
-    return bound(order / 2, source, adaptive=False)
+    return bound((order + problem.gain) / 2, source, adaptive=False)

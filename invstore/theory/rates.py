@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from invstore.engine.models import Regression
 from invstore.engine.setting import Setting
-from invstore.theory import priors
+from invstore.theory import priors, scope
 from invstore.theory.rate import Rate, Target
 
 # Raised whenever a prediction changes, so that declaring again stores the new one.
@@ -16,16 +16,21 @@ def predict(setting: Setting, target: Target) -> Rate:
     """The rate at which the target falls in this setting."""
     if reason := setting.unmet():
         return Rate(source=reason)
+    return scope.confined(_of_prior(setting, target), setting, target)
+
+
+def _of_prior(setting: Setting, target: Target) -> Rate:
     problem = priors.Problem(
         beta=setting.beta,
         gamma=setting.operator.smoothing,
         d=setting.operator.dimension,
         target=target,
         discrete=isinstance(setting.model, Regression),
+        order=scope.sobolev_order(setting),
     )
     rate = priors.rate(setting.prior, problem)
     if problem.gamma < math.inf:
         return replace(rate, minimax=problem.minimax(setting.beta))
     if target is Target.PREDICTION:
         return replace(rate, minimax=0.5)
-    return replace(rate, minimax=setting.beta / 2, base="log n")
+    return replace(rate, minimax=(setting.beta + problem.gain) / 2, base="log n")

@@ -19,10 +19,11 @@ Row = Annotated[list[Signed], Field(min_length=1)]
 class Matrix(Operator):
     """With m rows and p columns: Af = Σ_j M_ij f_j on the i-th of m equal cells of [0, 1].
 
-    Here f_j is the mean of f on the j-th of p equal cells. `file` names a .npy file that holds M.
+    Here f_j is the mean of f on the j-th of p equal cells.
     """
 
     kind = "matrix"
+    file_holds = "values"
 
     values: list[Row] = Field(min_length=1, description="The rows of M.")
 

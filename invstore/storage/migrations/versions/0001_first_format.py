@@ -76,7 +76,6 @@ def upgrade() -> None:
         sa.Column("identity", sa.Text(), nullable=False),
         sa.Column("family", sa.Text(), nullable=False),
         sa.Column("noise_key", sa.Text(), nullable=False),
-        sa.Column("unmet", sa.Text(), nullable=True),
         sa.Column("plain", sa.JSON(), nullable=False),
         sa.Column("parameters", sa.JSON(), nullable=False),
         sa.Column("variables", sa.JSON(), nullable=False),
@@ -89,6 +88,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("setting_id", sa.Integer(), nullable=False),
         sa.Column("n", sa.BigInteger(), nullable=False),
+        sa.Column("unmet", sa.Text(), nullable=True),
         sa.Column("released", sa.DateTime(), nullable=True),
         sa.ForeignKeyConstraint(
             ["setting_id"], ["settings.id"], name=op.f("fk_configurations_setting_id")

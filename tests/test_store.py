@@ -1,8 +1,13 @@
+import json
+import platform
+import re
+import shutil
+
 import numpy as np
 import pytest
 import xarray as xr
 
-from invstore import InputError, NotFoundError
+from invstore import InputError, NotFoundError, Store
 
 
 def test_a_run_computes_only_the_missing_cells(store, study):
@@ -39,7 +44,7 @@ def test_a_configuration_at_two_points_is_computed_once(store, study):
 def test_a_cell_alone_equals_that_cell_in_a_grid(store, study, tmp_path):
     store.run(study)
     alone = study | {"prior": {"kind": "gaussian", "smoothness": 2}, "n": 1000, "seeds": [3]}
-    cell = xr.open_zarr(type(store)(tmp_path / "other").run(alone).path)
+    cell = xr.open_zarr(Store(tmp_path / "other").run(alone).path)
     within = store.open("study").sel(prior="gaussian(smoothness=2)", n=1000, seed=3)
     np.testing.assert_allclose(cell.radius.squeeze(), within.radius, rtol=1e-9)
 
@@ -70,3 +75,55 @@ def test_bad_options_are_refused_before_anything_is_written(store, study, option
     with pytest.raises(InputError, match=next(iter(options))):
         store.run(study, **options)
     assert not store.path.exists()
+
+
+def test_a_store_can_be_copied_and_moved(store, study, tmp_path):
+    store.run(study)
+    expected = store.open("study").load()
+    copy = shutil.copytree(store.path, tmp_path / "a [copy] 100% #1?")
+    moved = store.path.rename(tmp_path / "moved")
+    for path in moved, copy:
+        xr.testing.assert_identical(Store(path).open("study"), expected)
+        assert Store(path).run(study | {"seeds": 6}).computed == 8
+        shutil.rmtree(path)
+
+
+def test_a_run_records_its_provenance_and_each_configuration_s_time(store, study):
+    store.run(study)
+    store.run(study | {"seeds": 7})
+    runs, timings = store.runs(), store.timings("study")
+    assert runs["declaration"].tolist() == [study, study | {"seeds": 7}]
+    assert (runs["host"][0], runs["versions"][0]["numpy"]) == (platform.node(), np.__version__)
+    assert timings["cells"].tolist() == [5, 2] * 8
+    assert (timings["seconds"] > 0).all()
+    np.testing.assert_allclose(timings.groupby("run")["seconds"].sum(), runs["seconds"])
+
+
+def test_a_notebook_shows_the_experiments_with_their_text_as_text(store, study):
+    assert "No experiments" in store._repr_html_()
+    store.declare(study | {"description": "<b>", "seeds": 1000})
+    cells = re.findall("<td>(.*?)</td>", store._repr_html_())
+    assert cells == ["study", "1", "8", "8,000", "0", "8,000", "0", "0", "&lt;b&gt;"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ({"prior": "gausian(smoothness=1)"}, r"Did you mean gaussian\(smoothness=1\)"),
+        ({"prior": "gaussian(smoothness=1)", "beta": 3}, "beta cannot be 3. Choose from 1, 2"),
+        ({"prior": "gaussian(smoothness=1)", "beta": 1}, "n is required"),
+        ({"bet": 1}, "bet is not a dimension"),
+    ],
+)
+def test_a_configuration_is_chosen_by_labels_that_exist(store, study, labels, message):
+    store.declare(study)
+    with pytest.raises(InputError, match=message):
+        store.configuration("study", **labels)
+
+
+def test_an_exported_declaration_finds_its_arrays_in_its_own_store_only(store, study, tmp_path):
+    store.declare(study | {"truth": {"kind": "coefficients", "values": np.ones(2000)}})
+    text = json.loads(store.open("study").attrs["declaration"])
+    assert store.declare(text).revision == 1
+    with pytest.raises(InputError, match="which this store lacks"):
+        Store(tmp_path).declare(text)

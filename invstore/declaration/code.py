@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from invstore.declaration.modules import Module, gather
-from invstore.declaration.objects import Survey, importable_name
+from invstore.declaration.objects import Survey, importable_name, pickled_by_value
 from invstore.declaration.values import digest
 from invstore.errors import InputError
 
@@ -71,15 +71,13 @@ def _by_name(name: str, folders: list[str], version: Any) -> Code:
 
 
 def _by_value(target: Callable[..., Any], version: Any) -> Code:
-    import cloudpickle
-
     named: Any = target
     while isinstance(named, functools.partial):
         named = named.func
     named = named if hasattr(named, "__qualname__") else type(named)
     name = f"{named.__module__}:{named.__name__}"
     try:
-        pickled = base64.b64encode(cloudpickle.dumps(target)).decode()
+        pickled = base64.b64encode(pickled_by_value(target)).decode()
         survey = Survey(target)
     except Exception as error:
         raise InputError(

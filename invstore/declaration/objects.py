@@ -1,12 +1,15 @@
-"""The hash of code that has no module to import: a notebook's, a script's, or a closure."""
+"""Code that has no module to import it from: a notebook's, a script's, or a closure."""
 
 import dis
+import functools
 import hashlib
+import io
 import sys
 from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from invstore.declaration.values import digest
@@ -24,6 +27,24 @@ def importable_name(target: Any) -> str | None:
     for step in name.split("."):
         found = getattr(found, step, None)
     return f"{module}:{name}" if found is target else None
+
+
+def pickled_by_value(target: Any) -> bytes:
+    file = io.BytesIO()
+    _Pickler(file).dump(target)
+    return file.getvalue()
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        """A function under `functools.cache` would go by its name, which no worker knows."""
+        if isinstance(value, functools._lru_cache_wrapper) and not importable_name(value):
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        return super().reducer_override(value)
+
+
+def _cached(function: Any, options: dict[str, Any]) -> Any:
+    return functools.lru_cache(**options)(function)
 
 
 class Survey:
@@ -109,8 +130,6 @@ def _globals(code: CodeType) -> Iterator[str]:
 
 def _reduced(value: Any) -> list[Any]:
     """What a pickle of the value would hold. For some built-in types, only their type counts."""
-    import cloudpickle
-
     special = cloudpickle.Pickler.dispatch_table.get(type(value))
     try:
         recipe = special(value) if special else value.__reduce_ex__(4)

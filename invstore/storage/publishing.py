@@ -90,10 +90,13 @@ def _write(cube: Cube, files: Files, draft: str) -> tuple[str, str]:
         for array, content in zip(variables, values, strict=True):
             array[tile] = content
 
-    with files.translated(path):
-        for name, (along, values) in coordinates.items():
-            dtype = str if values.dtype == object else values.dtype
-            create(name, along, shape=values.shape, dtype=dtype)[...] = values
+    def label(name: str) -> None:
+        along, values = coordinates[name]
+        dtype = str if values.dtype == object else values.dtype
+        create(name, along, shape=values.shape, dtype=dtype)[...] = values
+
+    with files.translated(path), ThreadPoolExecutor(_THREADS) as threads:
+        list(threads.map(label, coordinates))
         chunks = (min(seeds.size, _SEED_CHUNK),)
         axis = create("seed", ("seed",), shape=(seeds.size,), chunks=chunks, dtype=np.int64)
         for (part,) in tiles(axis.shape, chunks):
@@ -109,8 +112,7 @@ def _write(cube: Cube, files: Files, draft: str) -> tuple[str, str]:
             )
             for name, attributes in cube.variable_attributes().items()
         ]
-        with ThreadPoolExecutor(_THREADS) as threads:
-            list(threads.map(copy, tiles(cube.shape, cube.tile_shape)))
+        list(threads.map(copy, tiles(cube.shape, cube.tile_shape)))
         members = ConsolidatedMetadata({name: array.metadata for name, array in arrays.items()})
         group = GroupMetadata(cube.attributes, consolidated_metadata=members)
         metadata = group.to_buffer_dict(default_buffer_prototype())[METADATA].to_bytes()

@@ -1,0 +1,127 @@
+import csv
+import io
+import json
+import shutil
+import socket
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+
+from invstore import Store
+from tests.servers import PASSWORD
+from tests.storage.writer import Writer
+
+
+def records(done):
+    return json.loads(done.out)
+
+
+def test_verify_repair_and_a_run_restore_a_flipped_bit(command, study):
+    expected = xr.open_zarr(Store().run(study).path).load()
+    assert command("verify").status == 0
+    (file,) = Path("results/_segments").glob("*/c.0.0")
+    file.write_bytes(bytes([file.read_bytes()[0] ^ 1]) + file.read_bytes()[1:])
+    for done in command("query"), command("verify"):
+        assert (done.status, str(file) in done.out + done.err) == (1, True)
+    assert command("verify", "--repair").status == 0
+    assert records(command("run", "study", "--format", "json"))[0]["computed"] == 40
+    xr.testing.assert_allclose(Store().open("study"), expected)
+    assert [run["computed"] for run in records(command("runs", "--format", "json"))] == [40, 40]
+
+
+def test_verify_finds_and_drops_impossible_extents(command, study):
+    Writer(Store(), study).commit(range(8), range(5))
+    with closing(sqlite3.connect("catalog.db")) as database, database:
+        database.execute("UPDATE extents SET row = 99 WHERE configuration_id = 1")
+        database.execute("INSERT INTO extents VALUES (2, 3, 5, 1, 0, 1, 0)")
+    assert records(command("verify", "--repair", "--format", "json"))[0]["cells"] == 7
+    assert (command("verify").status, Store().progress()[0]["done"]) == (0, 35)
+
+
+def test_results_that_are_not_mounted_are_not_taken_for_lost(command, study):
+    Writer(Store(results="scratch"), study).commit(range(8), range(5))
+    shutil.move("scratch", "elsewhere")
+    done = command("verify", "--repair")
+    assert (done.status, "Mount it" in done.err) == (2, True)
+    assert command("--results", "elsewhere", "verify").status == 0
+
+
+def test_only_gc_published_removes_cubes_and_no_number_is_used_again(command, study):
+    def cubes():
+        return sorted(path.name for path in Path("results/study").iterdir())
+
+    for seeds in 1, 2:
+        Store().run(study | {"seeds": seeds})
+    command("gc", "--grace", "0")
+    assert cubes() == ["v1.zarr", "v2.zarr"]
+    command("gc", "--published")
+    assert cubes() == ["v2.zarr"]
+    assert command("remove", "study").status == 0
+    command("gc", "--published")
+    assert Store().run(study | {"seeds": 2}).reused == 16
+    assert cubes() == ["v3.zarr"]
+
+
+def test_query_gives_a_row_for_each_configuration_or_cell(command, study):
+    Writer(Store(), study).commit(range(8), range(4))
+    conditions = "query", "prior=gaussian", "n>=1e3", "beta=0.5,1"
+    rows = list(csv.DictReader(io.StringIO(command(*conditions, "--format", "csv").out)))
+    assert [(r["n"], r["radius"], r["count"]) for r in rows] == [
+        ("1000", "1001.5", "4"),
+        ("1000", "5001.5", "4"),
+    ]
+    cells = records(command(*conditions, "prior_smoothness=2", "--cells", "--format", "json"))
+    assert [cell["radius"] for cell in cells] == [*(5000 + np.arange(4)), None]
+    table = command(*conditions)
+    assert ("prior_smoothness" in table.out, "operator=volterra" in table.err) == (True, True)
+    for words in ["beta=9"], ["beta=9", "--cells"]:
+        assert records(command("query", *words, "--format", "json")) == []
+
+
+def test_a_dry_run_counts_and_times_without_making_a_store(command):
+    (plan,) = records(
+        command("run", "quickstart", "--dry-run", "--workers", "4", "--format", "json")
+    )
+    assert (plan["to_compute"], plan["seconds"]) == (162_000, plan["core_seconds"] / 4)
+    assert plan["seconds"] > 0
+    assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    "words", ["gc", "verify", "remove a", "query a=1", "query a", "gc --grace -1"]
+)
+def test_bad_input_exits_2_and_writes_nothing(command, words):
+    done = command(*words.split())
+    assert (done.status, done.err.count("\n"), list(Path().iterdir())) == (2, 1, [])
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://me:{password}@{address}/db",
+        "postgresql://me@{address}/db?password={password}",
+        "postgresql://me:a@{password}@{address}/db",
+        "postgresql://me:{password}@127.0.0.1:port/db",
+        "postgresql:/me:{password}@{address}/db",
+        "mysql://me:{password}@{address}/db",
+    ],
+)
+def test_no_message_about_a_catalog_shows_its_password(command, url):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = url.format(password=PASSWORD, address=f"127.0.0.1:{deaf.getsockname()[1]}")
+        for option in ["--catalog", "--store"][: 1 + ("://" in url)]:
+            done = command(option, url, "list")
+            assert done.status
+            assert PASSWORD not in done.out + done.err
+
+
+def test_the_hint_after_a_run_hides_the_password(command, new_database, study):
+    Path("study.json").write_text(json.dumps(study))
+    done = command("--catalog", new_database(), "run", "study.json")
+    assert (done.status, "invstore:***@127.0.0.1" in done.err) == (0, True)
+    assert not Path("catalog.db").exists()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from invstore.declaration import arrays, axes, own
 from invstore.declaration.code import Code
@@ -15,6 +15,7 @@ from invstore.declaration.sizes import admitted
 from invstore.declaration.values import digest, entries, plain, require_known, shown, word
 from invstore.declaration.variants import Entry, Variant, expand, read_entry
 from invstore.engine import setting
+from invstore.engine.models import Model
 from invstore.engine.part import Part, nested
 from invstore.engine.setting import KINDS
 from invstore.errors import InputError
@@ -113,6 +114,10 @@ def _built_in(text: dict[str, Any]) -> Experiment:
         for role in KINDS
         if role in given
     }
+    # Models that are compared share one norm, which is then the general default.
+    norms = {cast(type[Model], entry.part).default_norm for entry in declared["model"]}
+    if "norm" not in text and len(norms) == 1:
+        declared["norm"] = [read_entry(KINDS["norm"], norms.pop(), "norm")]
     numbers = {key: axes.numbers(key, given[key]) for key in ("sigma", "level")}
     frame = _frame(text, AXES, declared, numbers)
     parts = {role: expand(role, axis) for role, axis in declared.items()}

@@ -91,7 +91,7 @@ def _built_in(point: Point, lacking: Callable[[Sizes], dict[int, str]]) -> Setti
         noise_key=setting.noise_key,
         unmet=setting.unmet(),
         unmet_sizes=lacking(setting.model.sizes(setting.design, setting.operator)),
-        variables=tuple(setting.prior.variables(setting)),
+        variables=setting.variables,
         predictions={
             "predicted": rates[Target.DISTANCE].predicted,
             "minimax": rates[Target.DISTANCE].minimax,

@@ -37,3 +37,9 @@ def from_the_tail(values: Floats) -> Floats:
     sums = np.zeros((len(values) + 1, *values.shape[1:]))
     np.cumsum(values[::-1], axis=0, out=sums[-2::-1])
     return sums
+
+
+def spread_out(start: int, count: int, dimension: int) -> Floats:
+    """Points of the unit cube, as rows, of which any run is evenly spread."""
+    steps = np.sqrt([1.25, 2, 3][:dimension]) - 0.5
+    return np.asarray((0.5 + np.arange(start, start + count)[:, None] * steps) % 1)

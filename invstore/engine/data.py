@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -52,6 +53,8 @@ class Sample(ABC):
 @dataclass(frozen=True, kw_only=True)
 class Data(ABC):
     """n observations of the truth, as a function of the noise. They never see the prior."""
+
+    is_gaussian: ClassVar[bool] = True  # Whether `likelihood` describes them.
 
     operator: Operator
     truth: Coefficients  # In the operator's basis.

@@ -1,6 +1,8 @@
 """The whole posterior of one cell: what `replay` and `fit` show, and what draws are made of."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +37,7 @@ class Hyperposterior(NamedTuple):
 
 class RandomFunction(ABC):
     hyperposterior: Hyperposterior
+    most: int = 2**20  # How many different draws it can afford.
 
     @abstractmethod
     def draws(self, view: View, count: int, rng: np.random.Generator) -> Floats:
@@ -44,3 +47,34 @@ class RandomFunction(ABC):
         """The law of each value. Where it is known exactly, a subclass says so."""
         draws = self.draws(view, _DRAWS, np.random.default_rng(0))
         return Marginals(np.full(_DRAWS, 1 / _DRAWS), draws, np.zeros((1, 1)))
+
+    def mean(self, view: View) -> Floats:
+        """The posterior mean at each point."""
+        law = self.marginals(view)
+        return law.weights @ law.means
+
+    def stream(self, view: View, size: int, rng: np.random.Generator) -> Iterator[Floats]:
+        """One batch of so many new draws after another."""
+        while True:
+            yield self.draws(view, size, rng)
+
+    def extras(self) -> dict[str, Floats]:
+        """The variables of the dataset that describe no distance."""
+        values, probabilities, _ = self.hyperposterior
+        return {f"posterior_{name}": probabilities[None] @ v for name, v in values.items()}
+
+    @property
+    def inflation(self) -> float:
+        """How many draws of the stream are worth one independent draw."""
+        return 1.0
+
+    @property
+    def resolution(self) -> int:
+        """How many even steps along each axis follow a draw closely enough to find its peaks."""
+        return 4096
+
+
+def steps_for(terms: int, dimension: int, rough: bool) -> int:
+    """The resolution of a series. If its later terms are drawn as noise, no finer mesh is right."""
+    side = terms ** (1 / dimension) * (1 if rough else 16 / dimension)
+    return int(2 ** math.ceil(math.log2(side) - 1e-9))

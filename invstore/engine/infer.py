@@ -1,5 +1,6 @@
 """The one place that chooses a method, from the kind of the data and of the prior."""
 
+from invstore.engine.counts.data import Counts
 from invstore.engine.data import Data
 from invstore.engine.decoupled.conjugate import Conjugate
 from invstore.engine.decoupled.data import Decoupled
@@ -9,16 +10,19 @@ from invstore.engine.hierarchy import Continuous, Fixed, Hierarchy, Truncated
 from invstore.engine.mixtures import mixture
 from invstore.engine.norms import Norm
 from invstore.engine.posterior import Inference
+from invstore.engine.sampling.inference import Sampling, gaussian
 from invstore.engine.series.inference import SeriesInference, plausible_terms
 
 
 def infer(prior: Hierarchy, data: Data, norm: Norm) -> Inference:
+    if isinstance(data, Counts):
+        return Sampling(prior, lambda _: data.observation(prior.basis), norm)
     decoupled, weights = data.decoupled(prior.basis), norm.weights(data)
     if decoupled and weights and (inference := _decoupled(prior, decoupled.weighted(weights))):
         return inference
     if prior.law.is_gaussian:
         return dense(prior, data, norm)
-    raise NotImplementedError
+    return Sampling(prior, gaussian(data, prior.basis), norm)
 
 
 def _decoupled(prior: Hierarchy, data: Decoupled) -> Inference | None:

@@ -1,14 +1,19 @@
 """Observation models. A model never sees the prior, so all priors meet the same data."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
+from pydantic import Field
 
+from invstore.engine.counts.binary import BinaryData
+from invstore.engine.counts.density import DensityData
+from invstore.engine.counts.tallies import Tally
 from invstore.engine.data import Data
 from invstore.engine.designs import Design, Sizes
 from invstore.engine.observations import white_noise
 from invstore.engine.operators import Operator
+from invstore.engine.operators.classical import Identity
 from invstore.engine.part import Part, Role
 
 if TYPE_CHECKING:
@@ -19,6 +24,10 @@ class Model(Part):
     """How n observations arise from the truth."""
 
     has_design: ClassVar[bool] = False
+    is_gaussian: ClassVar[bool] = True  # Whether the data are Af and normal noise.
+    estimates_density: ClassVar[bool] = False
+    default_norm: ClassVar[str] = "l2"
+    variables: ClassVar[tuple[str, ...]] = ()  # Those that it adds to the prior's.
 
     def sizes(self, design: Design, operator: Operator) -> Sizes:
         """The n that it can have."""
@@ -65,4 +74,61 @@ class WhiteNoise(Model):
         return white_noise(setting.operator, setting.coefficients, setting.beta, n, setting.sigma)
 
 
-MODELS = Role(Model, [Regression, WhiteNoise])
+class Counting(Model):
+    """A model on [0, 1] whose data are counts, drawn anew for each seed."""
+
+    is_gaussian = False
+
+    def is_shared(self, setting: "Setting") -> bool:
+        return False
+
+    def unmet(self, setting: "Setting") -> str | None:
+        if setting.operator.dimension > 1:
+            return f"the model {self.kind} lives on [0, 1], and so needs dim = 1"
+        if setting.operator != Identity():
+            name = setting.operator.kind
+            return f"the model {self.kind} observes f itself, so the operator {name} means nothing"
+        if setting.sigma != 1:
+            return f"the model {self.kind} has no noise level, so sigma must be left at 1"
+        if round(setting.truth.holder(setting.beta, 1), 12) <= 0:
+            return (
+                f"the model {self.kind} needs a bounded truth, which {setting.truth.kind} is only "
+                f"for beta > 1/2; here beta = {setting.beta:g}"
+            )
+        return None
+
+
+class Density(Counting):
+    """A sample from the density 1 + c·g: g is the truth less its constant, and sup |c·g| = ½."""
+
+    kind = "density"
+    estimates_density = True
+    default_norm = "hellinger"
+
+    def simulate(self, setting: "Setting", n: int, rng: np.random.Generator) -> Data:
+        return DensityData.simulated(setting.coefficients, setting.beta, n, rng)
+
+    def unmet(self, setting: "Setting") -> str | None:
+        if not setting.norm.measures_densities:
+            return f"a density is measured in hellinger, l1, l2 or sup, not in {setting.norm.kind}"
+        return super().unmet(setting)
+
+
+class Binary(Counting):
+    """Outcomes with P(Y = 1 | x) = Ψ(f(x)), where f0 is the truth less its constant."""
+
+    kind = "binary"
+    has_design = True
+    variables = ("excess_risk",)
+
+    link: Literal["logistic", "probit"] = Field("logistic", description="The function Ψ.")
+
+    def sizes(self, design: Design, operator: Operator) -> Sizes:
+        return Sizes() if Tally.is_counted(design) else super().sizes(design, operator)
+
+    def simulate(self, setting: "Setting", n: int, rng: np.random.Generator) -> Data:
+        tally = Tally.drawn(setting.design, n, rng)
+        return BinaryData.simulated(setting.coefficients, setting.beta, tally, self.link, rng)
+
+
+MODELS = Role(Model, [Regression, WhiteNoise, Density, Binary])

@@ -7,7 +7,7 @@ the same code as likelihoods.
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -15,7 +15,11 @@ from pydantic import Field
 from invstore.engine.arrays import Floats, RankFunction, first
 from invstore.engine.bases.basis import System
 from invstore.engine.data import BetaLaw, Data, Sample
+from invstore.engine.functions import RandomFunction
 from invstore.engine.gauges import Gauge, continued
+from invstore.engine.meshes.integral import Integral
+from invstore.engine.meshes.ruler import MeshRuler
+from invstore.engine.meshes.supremum import Supremum
 from invstore.engine.observations import Points, Scattered, white_noise
 from invstore.engine.operators.generator import Generator
 from invstore.engine.part import Part, Role
@@ -31,6 +35,9 @@ UNIFORM = (1, 1)
 class Norm(Part):
     """A distance between functions."""
 
+    is_quadratic: ClassVar[bool] = True  # Whether it has a `gauge`.
+    measures_densities: ClassVar[bool] = False  # If so, or if not quadratic, it has a `ruler`.
+
     def weights(self, data: Data) -> RankFunction | None:
         """Smooth w with ‖f‖² = Σ (w_k f_k)² in the operator's basis, if there are such."""
         return None
@@ -39,11 +46,19 @@ class Norm(Part):
     def gauge(self, data: Data, basis: System, terms: int) -> Gauge:
         """The distance to the truth from a sum of the first terms of any basis."""
 
+    def ruler(self, function: RandomFunction, data: Data, rng: np.random.Generator) -> MeshRuler:
+        """The distances of the draws of any posterior, from their values on a mesh."""
+        raise InputError(f"the norm {self.kind} cannot be read from the values of draws")
+
 
 class L2(Norm):
     """‖f‖² = ∫ f² = Σ f_k²."""
 
     kind = "l2"
+    measures_densities = True
+
+    def ruler(self, function: RandomFunction, data: Data, rng: np.random.Generator) -> Integral:
+        return Integral(function, data, rng, 2)
 
     def weights(self, data: Data) -> RankFunction:
         return np.ones_like
@@ -173,6 +188,57 @@ class Point(Norm):
         return _discontinuous(setting, self.kind)
 
 
+class MeshNorm(Norm):
+    """A norm that no quadratic form gives. It is read from draws, to 1%."""
+
+    is_quadratic = False
+    measures_densities = True
+
+    def gauge(self, data: Data, basis: System, terms: int) -> Gauge:
+        raise InputError(f"the norm {self.kind} is not quadratic")
+
+    def unmet(self, setting: "Setting") -> str | None:
+        return _infinite_draws(setting, 0, self.kind)
+
+
+class Sup(MeshNorm):
+    """‖f‖ = sup |f(x)|, read from draws."""
+
+    kind = "sup"
+
+    def ruler(self, function: RandomFunction, data: Data, rng: np.random.Generator) -> Supremum:
+        return Supremum(function, data, rng)
+
+    def unmet(self, setting: "Setting") -> str | None:
+        basis = setting.prior.system(setting.operator)
+        if basis and setting.prior.regularity <= basis.growth(0.5) - 0.5:
+            return "the prior's draws are infinite in the norm sup: its functions peak at the ends"
+        return _discontinuous(setting, self.kind)
+
+
+class L1(MeshNorm):
+    """‖f‖ = ∫ |f|, read from draws."""
+
+    kind = "l1"
+
+    def ruler(self, function: RandomFunction, data: Data, rng: np.random.Generator) -> Integral:
+        return Integral(function, data, rng, 1)
+
+
+class Hellinger(MeshNorm):
+    """The distance between densities whose square is ∫ (√p − √q)², read from draws."""
+
+    kind = "hellinger"
+
+    def ruler(self, function: RandomFunction, data: Data, rng: np.random.Generator) -> Integral:
+        return Integral(function, data, rng, 2, np.sqrt)
+
+    def unmet(self, setting: "Setting") -> str | None:
+        if setting.model.estimates_density:
+            return super().unmet(setting)
+        return f"hellinger is a distance between densities, and {setting.model.kind} has none"
+
+
 def _sobolev_gauge(data: Data, basis: System, terms: int, order: float) -> Gauge:
     direct = white_noise(Generator.of(data.operator, order), data.truth, data.beta, 1, 1)
     return Gauge.of(direct.likelihood(basis, terms), basis.growth(order) / basis.dimension)
@@ -221,4 +287,4 @@ def _infinite_draws(setting: "Setting", order: float, name: str) -> str | None:
     )
 
 
-NORMS = Role(Norm, [L2, Sobolev, Empirical, Designed, Point])
+NORMS = Role(Norm, [L2, Sobolev, Empirical, Designed, Point, Sup, L1, Hellinger])

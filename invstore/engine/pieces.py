@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from invstore.engine.arrays import Floats, chunks, first
-from invstore.engine.functions import Hyperposterior, Marginals, RandomFunction, View
+from invstore.engine.functions import Hyperposterior, Marginals, RandomFunction, View, steps_for
 from invstore.engine.hierarchy import Hierarchy
 
 
@@ -50,7 +51,7 @@ class Expanded(RandomFunction):
         values = []
         for part in chunks(count, self._terms, 2**24):
             draws, rough = self.coefficients(part.stop - part.start, rng)
-            smooth = np.hstack([draws @ rows.T for rows in self._rows(view)])
+            smooth = self._combine(view, draws.T).T
             white = rough[:, None] * rng.standard_normal(smooth.shape)
             values.append(smooth if view.image else smooth + white)
         return np.vstack(values)
@@ -64,6 +65,26 @@ class Expanded(RandomFunction):
             means.append([r @ piece.mean for piece, r in own])
             variances.append([p.variance(r) + (not view.image) * p.roughness for p, r in own])
         return Marginals(self.hyperposterior.probabilities, np.hstack(means), np.hstack(variances))
+
+    def mean(self, view: View) -> Floats:
+        return self._combine(view, self._mean)
+
+    @property
+    def resolution(self) -> int:
+        rough = any(piece.roughness for piece in self.pieces)
+        return steps_for(self._terms, self.prior.operator.dimension, rough)
+
+    @cached_property
+    def _mean(self) -> Floats:
+        mean = np.zeros(self._terms)
+        for piece, probability in zip(self.pieces, self.hyperposterior.probabilities, strict=True):
+            mean[: piece.mean.size] += probability * piece.mean
+        return mean
+
+    def _combine(self, view: View, coefficients: Floats) -> Floats:
+        if view.image:
+            return np.concatenate([rows @ coefficients for rows in self._rows(view)])
+        return self.prior.basis.combine(view.x, coefficients)
 
     @property
     def _terms(self) -> int:

@@ -15,6 +15,7 @@ LONG_NAMES = {
     "credible_radius": "radius of the credible ball",
     "covered": "credible ball holds the truth",
     "prediction_error": "prediction error",
+    "excess_risk": "excess risk of the plug-in classifier",
     "posterior_scale": "posterior mean of the scale",
     "posterior_terms": "posterior mean of the number of terms",
     "posterior_smoothness": "posterior mean of the smoothness",

@@ -54,6 +54,14 @@ class Setting:
         """Settings with one key meet the same noise, for a given n and seed."""
         return f"{self.model.kind}/{self.design.kind}/{self.operator.dimension}"
 
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """Those of the dataset that its cells have."""
+        own = self.prior.variables(self)
+        if self.unmet():
+            return own
+        return (*own, *self.model.variables, *["ess"] * self.prior.needs_chain(self))
+
     def unmet(self) -> str | None:
         """Why the setting is not applicable, or None if it is."""
         reasons = (getattr(self, role).unmet(self) for role in KINDS)

@@ -7,6 +7,7 @@ import numpy as np
 
 from invstore.engine.arrays import Floats, Ints
 from invstore.engine.data import Data
+from invstore.engine.meshes.inference import in_any_norm
 from invstore.engine.noise import Noise, stream
 from invstore.engine.posterior import Estimate, Inference
 from invstore.engine.setting import Setting
@@ -38,7 +39,7 @@ class Engine:
             return lambda seeds: _joined(
                 [_finite(solve(setting, n, seed)[1], setting) for seed in seeds.tolist()]
             )
-        inference = setting.prior.infer(_simulate(setting, n, 0), setting.norm)
+        inference = in_any_norm(setting.prior.infer, _simulate(setting, n, 0), setting.norm)
         if inference.width > self._width:
             self._width, self._drawn = inference.width, None
         self._batch = min(self._batch, inference.batch, max(1, _BATCH_NORMALS // self._width))
@@ -55,7 +56,7 @@ class Engine:
 def solve(setting: Setting, n: int, seed: int) -> tuple[Data, Estimate]:
     """One cell on its own."""
     data = _simulate(setting, n, seed)
-    inference = setting.prior.infer(data, setting.norm)
+    inference = in_any_norm(setting.prior.infer, data, setting.norm)
     return data, inference.posterior(Noise(_key(setting, n), np.array([seed]), inference.width))
 
 

@@ -38,6 +38,10 @@ class Prior(Part):
         """The variables of the dataset that its cells have."""
         return DISTANCES
 
+    def needs_chain(self, setting: "Setting") -> bool:
+        """Whether its cells come from a Markov chain, whatever n is."""
+        return False
+
     @abstractmethod
     def infer(self, data: Data, norm: Norm) -> Inference:
         """The posterior, as a function of the noise."""
@@ -55,6 +59,9 @@ class Expansion(Prior):
 
     def system(self, operator: Operator) -> System:
         return self.basis.on(operator)
+
+    def needs_chain(self, setting: "Setting") -> bool:
+        return not setting.model.is_gaussian
 
     def infer(self, data: Data, norm: Norm) -> Inference:
         return infer(self.hierarchy(data), data, norm)

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated, Literal
 
+import numpy as np
 from pydantic import BeforeValidator, Field
 
 from invstore.engine.bases.basis import Eigen
@@ -53,6 +54,16 @@ class Series(Expansion):
     def variables(self, setting: "Setting") -> tuple[str, ...]:
         return (*DISTANCES, Truncated.variable) if self.terms == "random" else DISTANCES
 
+    def needs_chain(self, setting: "Setting") -> bool:
+        """With more terms than observations a cell needs one too, and then reports `ess`."""
+        model, norm = setting.model, setting.norm
+        if self.coefficients.is_gaussian or not model.is_gaussian:
+            return super().needs_chain(setting)
+        least = model.sizes(setting.design, setting.operator).least
+        data = model.simulate(setting, least, np.random.default_rng(0))
+        decoupled = data.decoupled(self.system(setting.operator))
+        return not (decoupled and (norm.weights(data) or not norm.is_quadratic))
+
     def hierarchy(self, data: Data) -> Truncated:
         return Truncated(
             basis=self.basis.on(data.operator),
@@ -82,4 +93,6 @@ class Galerkin(Prior):
         return Projection(space, number_of_terms(self.terms, data), data, norm)
 
     def unmet(self, setting: "Setting") -> str | None:
+        if not setting.model.is_gaussian:
+            return f"galerkin is least squares, which the model {setting.model.kind} does not fit"
         return self.basis.unmet(setting)

@@ -1,0 +1,126 @@
+"""The posterior under Dirichlet weights on Gaussian kernels, by the one sampler.
+
+The weights are exp(ξ_j)/Σ exp(ξ_j), where the exp(ξ_j) are independent Gamma variables.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from invstore.engine.arrays import Floats, Ints, chunks
+from invstore.engine.counts.density import DensityData
+from invstore.engine.functions import View
+from invstore.engine.laws import Law
+from invstore.engine.sampling.approximation import Approximation, approximate
+from invstore.engine.sampling.likelihood import Likelihood
+from invstore.engine.sampling.pooled import Pooled
+from invstore.engine.sampling.states import MARGIN, within_limit
+from invstore.engine.sampling.target import Target
+
+# The bandwidth over the distance between centres. Equal weights are then flat to 7·10⁻⁶.
+OVERLAP = 0.8
+
+
+class LogGamma(Law):
+    """The logarithm of a Gamma variable."""
+
+    kind = "log_gamma"
+
+    shape: float
+
+    def log_density(self, x: Floats) -> Floats:
+        excess = x - math.log(self.shape)
+        return np.asarray(self.shape * (excess - np.expm1(excess.clip(max=600))))
+
+
+def kernels(x: Floats, count: int) -> Floats:
+    """Normal densities centred at (j − ½)/count and reflected at 0 and 1, with a row for each x."""
+    values, reach = np.zeros((x.size, count)), 8
+    places = np.minimum(x * count, count - 1).astype(int)
+    for offset in range(-reach, reach + 1):
+        j = (places + offset) % (2 * count)
+        heights = np.exp(-(((x * count - places - offset - 0.5) / OVERLAP) ** 2) / 2)
+        values[np.arange(x.size), np.minimum(j, 2 * count - 1 - j)] += heights
+    return values * (count / (OVERLAP * math.sqrt(2 * math.pi)))
+
+
+def _weights(xi: Floats) -> Floats:
+    weights = np.exp(xi - xi.max(axis=-1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+
+
+class Mixture(Likelihood):
+    """Counts at points where the kernels have these values."""
+
+    def __init__(self, rows: Floats, counts: Floats) -> None:
+        self._rows, self._counts, self._n = rows, counts, counts.sum()
+
+    def evaluate(self, f: Floats) -> tuple[Floats, Floats]:
+        weights = _weights(f)
+        density = weights @ self._rows.T
+        slope = weights * ((self._counts / density) @ self._rows - self._n)
+        return np.log(density, out=density) @ self._counts, slope
+
+    def information(self, f: Floats) -> Floats:
+        weights = _weights(f)
+        excess = self._rows * weights / (self._rows @ weights)[:, None] - weights
+        root = excess * np.sqrt(self._counts)[:, None]
+        return np.asarray(root.T @ root + np.diag((-self._counts @ excess).clip(min=0)))
+
+
+def kernel_target(data: DensityData, penalty: float, concentration: float) -> Target:
+    """With p(m) ∝ exp(−penalty·m) on the nearest whole numbers to powers of √2, up to 4√n."""
+    law, most = LogGamma(shape=concentration), 4 * math.sqrt(data.n)
+    ladder = np.unique(np.round(2 ** (np.arange(2 * math.log2(most) + 1e-9) / 2))).astype(int)
+    top = 8
+    while True:
+        counts = ladder[ladder <= top]
+        # Evidences can be compared only on the same cells.
+        edges = np.linspace(0, 1, data.cells(within_limit(int(counts[-1]))) + 1)
+        tally = data.pooled(edges, data.counts)
+        x = (edges[1:] + edges[:-1])[tally > 0] / 2
+        found = [_fitted(x, tally[tally > 0], m, law, data) for m in counts.tolist()]
+        scores = np.array([a.log_evidence[-1] for a in found]) - penalty * counts
+        kept = np.flatnonzero(scores > scores.max() - MARGIN)
+        hidden = data.n * data.truth.energy(np.ones_like, top) > top
+        if top >= ladder[-1] or (kept[-1] < counts.size - 2 and not hidden):
+            values = {"posterior_terms": 1.0 * counts[kept]}
+            return Target.of([found[i] for i in kept], -penalty * counts[kept], values)
+        top *= 2
+
+
+def _fitted(
+    x: Floats, tally: Floats, count: int, law: LogGamma, data: DensityData
+) -> Approximation:
+    weights = data.pooled(np.linspace(0, 1, count + 1), data.counts) + law.shape
+    start = np.log(weights * (law.shape / weights.mean()))
+    return approximate(Mixture(kernels(x, count), tally), law, np.ones(count), start)
+
+
+class PooledKernels(Pooled):
+    @property
+    def resolution(self) -> int:
+        return 32 * self.chains.target.size
+
+    def values(self, view: View, states: Ints, f: Floats, rng: np.random.Generator) -> Floats:
+        values = np.empty((len(f), view.x.size))
+        for state in np.unique(states):
+            own, count = np.flatnonzero(states == state), self.chains.target.terms[state]
+            values[own] = _mixed(view.x, _weights(f[own, :count]))
+        return values
+
+    def mean(self, view: View) -> Floats:
+        return np.asarray(sum(_mixed(view.x, weights) for weights in self._mean_weights))
+
+    @cached_property
+    def _mean_weights(self) -> list[Floats]:
+        """For each number of kernels, its probability times the mean of their weights."""
+        states, f = self.first(2 * self.usual)
+        counts = enumerate(self.chains.target.terms)
+        return [_weights(f[states == i, :m]).sum(axis=0) / states.size for i, m in counts]
+
+
+def _mixed(x: Floats, weights: Floats) -> Floats:
+    count = weights.shape[-1]
+    return np.hstack([weights @ kernels(x[part], count).T for part in chunks(x.size, count)])

@@ -1,0 +1,1 @@
+"""Norms that are read from the values of draws on a mesh."""

@@ -1,0 +1,1 @@
+"""The one sampler: for any law of the coefficients, any hyperparameter and any likelihood."""

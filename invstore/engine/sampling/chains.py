@@ -1,0 +1,188 @@
+"""Many Markov chains, advanced together.
+
+Hamiltonian paths turn z exactly as under the standard normal law, and are kicked only by what
+the posterior has in excess of it. As n grows that excess shrinks, so a quarter turn in a single
+step gives an independent draw. Between paths, the state of the hyperparameter jumps with z fixed.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from invstore.engine.arrays import Floats, Ints
+from invstore.engine.sampling.diagnostics import smallest_effective_size
+from invstore.engine.sampling.sweeps import is_log_concave, sweep
+from invstore.engine.sampling.target import Target
+from invstore.errors import LimitError
+
+CHAINS = 64
+LEAST_ESS = 400  # Of one round of draws.
+ROUND = 24  # Draws of each chain.
+_MOST_STEPS = 256  # In a quarter turn.
+# Gradients for each kept draw, past which the chains have failed; fewer if a gradient is slow.
+_MOST_EFFORT, _MOST_WORK = 2**10, 2**25
+
+
+class Draws(NamedTuple):
+    """As (iteration, chain), with a last axis for the terms."""
+
+    states: Ints
+    coefficients: Floats
+    # What each path's first momentum adds to the coefficients. Its mean is known to be zero.
+    controls: Floats
+
+
+class Chains:
+    """Tuned and warmed up when made, with a first round of nearly independent `draws`."""
+
+    draws: Draws
+    inflation: float  # How many of the draws are worth one independent draw.
+
+    def __init__(self, target: Target, rng: np.random.Generator) -> None:
+        self.target, self._rng = target, rng
+        self._steps, self._turns, self._thinning = 1, 1.0, 1
+        weights = np.exp(target.log_weights - target.log_weights.max())
+        self._jumps = _proposals(weights)
+        self._states: Ints = rng.choice(weights.size, CHAINS, p=weights / weights.sum())
+        self._z: Floats = rng.standard_normal((CHAINS, target.size))
+        self._sweeps = not is_log_concave(target.approximations[0].law)
+        with np.errstate(all="ignore"):
+            self._settle()
+
+    def extend(self, count: int) -> None:
+        """Goes on until there are at least so many draws."""
+        iterations = math.ceil(count / CHAINS) - len(self.draws.states)
+        if iterations > 0:
+            with np.errstate(all="ignore"):
+                more = self._run(iterations)
+            self.draws = Draws._make(np.concatenate(b) for b in zip(self.draws, more, strict=True))
+
+    def mean(self, count: int | None = None) -> Floats:
+        """Of the coefficients in the first draws, less the noise that the controls explain."""
+        f, controls = (a.reshape(-1, self.target.size)[:count] for a in self.draws[1:])
+        mean, squares = f.mean(axis=0), np.einsum("ik,ik->k", controls, controls)
+        slope = np.einsum("ik,ik->k", f - mean, controls) / squares.clip(min=np.finfo(float).tiny)
+        return np.asarray(mean - slope.clip(-1, 1) * controls.mean(axis=0))
+
+    def ess(self) -> float:
+        """The smallest effective sample size of a coefficient or of the hyperparameter."""
+        states, f, _ = self.draws
+        # A term or a state that is hardly ever met has no mean or spread to speak of.
+        columns = [f[:, :, np.count_nonzero(f, axis=(0, 1)) > states.size / 20]]
+        if np.bincount(states.ravel()).max() < 0.95 * states.size:
+            columns.append(states[:, :, None].astype(float))
+        return smallest_effective_size(np.concatenate(columns, axis=2))
+
+    def _settle(self) -> None:
+        """Each round that falls short is discarded, and the next one tries harder."""
+        most = min(_MOST_EFFORT, max(32, _MOST_WORK // self.target.size**2))
+        while True:
+            self._tune()
+            self.draws = self._run(ROUND)
+            if (ess := self.ess()) >= LEAST_ESS:
+                self.inflation = ROUND * CHAINS / ess
+                return
+            if self._steps * self._turns * self._thinning > most:
+                raise LimitError(
+                    f"the Markov chains have not mixed: {ROUND * CHAINS:,} draws, each after "
+                    f"{self._steps * self._turns * self._thinning:,.0f} steps, have an effective "
+                    f"sample size of {ess:.0f}; the posterior is too far from a Gaussian one"
+                )
+            if self._thinning > self._turns and ess < LEAST_ESS / 3:
+                self._turns *= 2
+            else:
+                self._thinning *= 2
+
+    def _tune(self) -> None:
+        """Shortens the step until most paths are accepted. Chains that never move are restarted."""
+        self._evaluate()
+        moved, rates = np.zeros(CHAINS, bool), list[float]()
+        while len(rates) < 4:
+            accepted = self._iterate()
+            moved |= accepted
+            rates.append(float(accepted.mean()))
+            if np.mean(rates) < 0.8 - 0.25 / len(rates) and self._steps < _MOST_STEPS:
+                self._steps, rates = math.ceil(self._steps * (1.3 if rates[-1] > 0.3 else 2)), []
+                self._evaluate()
+        if moved.any() and not moved.all():
+            donors = np.where(
+                moved, np.arange(CHAINS), self._rng.choice(moved.nonzero()[0], CHAINS)
+            )
+            self._states, self._z = self._states[donors], self._z[donors]
+            self._evaluate()
+            self._iterate()
+
+    def _run(self, iterations: int) -> Draws:
+        draws = Draws(
+            np.empty((iterations, CHAINS), int), *np.empty((2, iterations, *self._z.shape))
+        )
+        for i in range(iterations):
+            for _ in range(self._thinning):
+                self._iterate()
+            draws.states[i] = self._states
+            draws.coefficients[i] = self.target.coefficients(self._states, self._z)
+            draws.controls[i] = self.target.coefficients(self._states, self._push, centred=True)
+        return draws
+
+    def _iterate(self) -> NDArray[np.bool_]:
+        if self._sweeps:
+            for a, chains, active in self.target.groups(self._states):
+                own = chains, slice(a.scales.size)
+                self._z[own] = sweep(a, active, self._z[own], self._rng)
+            self._evaluate()
+        if len(self._jumps) > 1:
+            self._jump()
+        return self._travel()
+
+    def _travel(self) -> NDArray[np.bool_]:
+        """One Hamiltonian path. Its step varies, so that no chain stays caught at a steep place."""
+        rng = self._rng
+        steps = self._steps * (2 if self._steps > 1 and rng.random() < 0.15 else 1)
+        angle = np.pi / 2 / steps * rng.uniform(0.9, 1.1)
+        steps = round(steps * self._turns ** rng.random())
+        # With this kick a constant force, which only moves the centre, is followed exactly.
+        cos, sin, kick = math.cos(angle), math.sin(angle), math.tan(angle / 2)
+        self._push = rng.standard_normal(self._z.shape)
+        z, force, momentum = self._z, self._force, self._push.copy()
+        energy = np.vecdot(z, z) + np.vecdot(momentum, momentum)
+        for _ in range(steps):
+            momentum += kick * force
+            z, momentum = cos * z + sin * momentum, cos * momentum - sin * z
+            excess, force = self.target.excess(self._states, z, self._step)
+            momentum += kick * force
+        energy -= np.vecdot(z, z) + np.vecdot(momentum, momentum)
+        accepted = self._accept(excess, force, energy / 2)
+        self._z[accepted] = z[accepted]
+        return accepted
+
+    def _jump(self) -> None:
+        old, rows = self._states, self._jumps[self._states].cumsum(axis=1)
+        new = (rows[:, :-1] < self._rng.random((CHAINS, 1))).sum(axis=1)
+        excess, force = self.target.excess(new, self._z, self._step)
+        accepted = self._accept(
+            excess, force, np.log(self._jumps[new, old] / self._jumps[old, new])
+        )
+        self._states = np.where(accepted, new, old)
+
+    def _accept(self, excess: Floats, force: Floats, log_ratio: Floats) -> NDArray[np.bool_]:
+        gain = excess - self._excess + log_ratio
+        accepted = (gain > -self._rng.standard_exponential(CHAINS)) & np.isfinite(excess)
+        self._excess[accepted], self._force[accepted] = excess[accepted], force[accepted]
+        return np.asarray(accepted)
+
+    def _evaluate(self) -> None:
+        self._excess, self._force = self.target.excess(self._states, self._z, self._step)
+
+    @property
+    def _step(self) -> float:
+        return np.pi / 2 / self._steps
+
+
+def _proposals(weights: Floats) -> Floats:
+    """From each state, the chance of proposing each: mostly by its weight, or else a neighbour."""
+    flattened = weights**0.8
+    neighbours = np.eye(weights.size, k=1) + np.eye(weights.size, k=-1)
+    chances = 0.8 * flattened / flattened.sum() + 0.1 * neighbours
+    return np.asarray(chances / chances.sum(axis=1, keepdims=True))

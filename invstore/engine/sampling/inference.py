@@ -1,0 +1,92 @@
+"""Inference by the sampler, one seed at a time."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from invstore.engine.arrays import Floats
+from invstore.engine.bases.basis import System
+from invstore.engine.data import Data, Linear
+from invstore.engine.drawn import Drawn, Ruler
+from invstore.engine.functions import RandomFunction
+from invstore.engine.hierarchy import Hierarchy, Truncated
+from invstore.engine.noise import Noise, stream
+from invstore.engine.norms import Norm
+from invstore.engine.posterior import Inference
+from invstore.engine.sampling.chains import Chains
+from invstore.engine.sampling.likelihood import LeastSquares, Likelihood
+from invstore.engine.sampling.pooled import GaugeRuler, PooledSeries
+from invstore.engine.sampling.states import Source, find_target
+
+
+class Observation(Source):
+    """One seed's data in a basis: what the sampler reads, and what becomes of its draws."""
+
+    data: Data
+
+    @abstractmethod
+    def variables(self, series: PooledSeries, function: RandomFunction) -> dict[str, Floats]:
+        """Those of the dataset that the model defines, such as the prediction error."""
+
+    def function(self, series: PooledSeries) -> RandomFunction:
+        """What the model estimates, given the series that the prior is on."""
+        return series
+
+    def ruler(
+        self, series: PooledSeries, function: RandomFunction, norm: Norm, rng: np.random.Generator
+    ) -> Ruler:
+        return GaugeRuler(series, norm.gauge(self.data, series.basis, series.terms), rng)
+
+
+class Sampling(Inference):
+    """The terms follow each seed's data, and so does the noise that is read."""
+
+    width, batch = 0, 1
+
+    def __init__(
+        self, prior: Hierarchy, observe: Callable[[Noise], Observation], norm: Norm
+    ) -> None:
+        self._prior, self._observe, self._norm = prior, observe, norm
+
+    def posterior(self, noise: Noise) -> Drawn:
+        [seed], observation = noise.seeds.tolist(), self._observe(noise)
+        target, priors = find_target(self._prior, observation)
+        chains = Chains(target, stream(noise.key, seed, "chain"))
+        series = PooledSeries(chains, priors, infinite=not isinstance(self._prior, Truncated))
+        function, rng = observation.function(series), stream(noise.key, seed, "draws")
+        return Drawn(
+            function,
+            lambda: observation.ruler(series, function, self._norm, rng),
+            lambda: observation.variables(series, function) | series.extras(),
+        )
+
+
+def gaussian(data: Data, basis: System) -> Callable[[Noise], Observation]:
+    """Data with Gaussian noise. Seeds share the likelihood's matrix for each number of terms."""
+    linear = cache(lambda terms: data.likelihood(basis, terms))
+    return lambda noise: _Gaussian(data, linear, noise)
+
+
+class _Gaussian(Observation):
+    def __init__(self, data: Data, linear: Callable[[int], Linear], noise: Noise) -> None:
+        self.data, self._linear, self._noise, self._terms = data, linear, noise, 0
+
+    def likelihood(self, terms: int) -> Likelihood:
+        # The longest so far serves all shorter ones.
+        self._terms = max(self._terms, terms)
+        linear = self._linear(self._terms)
+        [observed] = linear.observe(Noise(self._noise.key, self._noise.seeds, linear.width))
+        matrix = linear.matrix[:, :terms] / linear.noise_sd
+        seen = matrix.any(axis=1)
+        return LeastSquares(matrix[seen], observed[seen] / linear.noise_sd)
+
+    def hides(self, terms: int) -> bool:
+        linear = self._linear(terms)
+        return terms < self.data.n and linear.rest > terms * linear.noise_sd**2
+
+    def variables(self, series: PooledSeries, function: RandomFunction) -> dict[str, Floats]:
+        linear = self._linear(self._terms)
+        miss = linear.matrix[:, : series.terms] @ series.chains.mean() - linear.signal
+        return {"prediction_error": np.sqrt([miss @ miss + linear.rest])}

@@ -1,0 +1,169 @@
+"""The posterior of one cell, as the draws of its chains."""
+
+import copy
+from abc import abstractmethod
+from collections.abc import Iterator
+from itertools import count as counting
+
+import numpy as np
+
+from invstore.engine.arrays import Floats, Ints, chunks, first
+from invstore.engine.drawn import Distances, Ruler
+from invstore.engine.functions import Hyperposterior, RandomFunction, View, steps_for
+from invstore.engine.gauges import Gauge
+from invstore.engine.hierarchy import Fixed
+from invstore.engine.laws import constants
+from invstore.engine.sampling.chains import CHAINS, ROUND, Chains
+
+
+class Pooled(RandomFunction):
+    """The chains go on whenever more draws are needed, and always in the same way."""
+
+    def __init__(self, chains: Chains) -> None:
+        self.chains, target = chains, chains.target
+        self.most = int(np.clip(2**24 // target.size, ROUND * CHAINS, 2**18))
+        # Enough for a mean to a fraction of a percent. Many terms average their errors out.
+        self.usual = int(np.clip(2**19 // target.size, ROUND * CHAINS, 4096))
+        states = self.first(self.usual)[0]
+        self.hyperposterior = Hyperposterior(
+            {name.removeprefix("posterior_"): values for name, values in target.values.items()},
+            np.bincount(states, minlength=target.terms.size) / states.size,
+            np.nan,
+        )
+
+    @abstractmethod
+    def values(self, view: View, states: Ints, f: Floats, rng: np.random.Generator) -> Floats:
+        """The functions that these draws of the chains stand for, as (draw, point)."""
+
+    def first(self, count: int) -> tuple[Ints, Floats]:
+        """The states and the coefficients of so many draws."""
+        self.chains.extend(count)
+        states, f, _ = self.chains.draws
+        return states.ravel()[:count], f.reshape(states.size, -1)[:count]
+
+    def draws(self, view: View, count: int, rng: np.random.Generator) -> Floats:
+        return np.concatenate(list(self.picks(view, count, rng)))
+
+    def picks(self, view: View, count: int, rng: np.random.Generator) -> Iterator[Floats]:
+        """Draws taken at random from the chains, in batches that fit in memory."""
+        states, f = self.first(min(max(count, self.usual), self.most))
+        picks = rng.choice(states.size, count, replace=count > states.size)
+        parts = (picks[part] for part in chunks(count, max(len(view.x), self.resolution)))
+        return (self.values(view, states[i], f[i], rng) for i in parts)
+
+    def stream(self, view: View, size: int, rng: np.random.Generator) -> Iterator[Floats]:
+        for start in counting(0, size):
+            states, f = self.first(start + size)
+            yield self.values(view, states[start:], f[start:], rng)
+
+    @property
+    def inflation(self) -> float:
+        return self.chains.inflation
+
+    def extras(self) -> dict[str, Floats]:
+        """From all draws so far."""
+        states = self.chains.draws.states
+        means = {name: values[states].mean() for name, values in self.chains.target.values.items()}
+        return {name: np.array([v]) for name, v in (means | {"ess": self.chains.ess()}).items()}
+
+
+class PooledSeries(Pooled):
+    """f = Σ f_k e_k, where the terms past those of the chains are left at their prior."""
+
+    def __init__(self, chains: Chains, priors: list[Fixed], infinite: bool) -> None:
+        """There is a prior for each state."""
+        super().__init__(chains)
+        self.priors, self.infinite, self.terms = priors, infinite, chains.target.size
+        self.basis = priors[0].basis
+        self._later: dict[int, tuple[Floats, Floats]] = {}
+
+    @property
+    def resolution(self) -> int:
+        dimension = self.priors[0].operator.dimension
+        return steps_for(self.terms * (8 if self.infinite else 1), dimension, self.infinite)
+
+    def mean(self, view: View) -> Floats:
+        return self._combine(view, self.chains.mean(self.usual))
+
+    def values(self, view: View, states: Ints, f: Floats, rng: np.random.Generator) -> Floats:
+        if not self.infinite:
+            return self._combine(view, f.T).T
+        # Terms that are finer than the points can tell apart act on them as white noise.
+        scales, rough = self._tail(int(np.clip(len(view.x), 2 * self.terms, 16 * self.terms)))
+        later = scales[states] * rng.standard_normal((len(f), scales.shape[1]))
+        values = self._combine(view, np.hstack([f, later]).T).T
+        if view.image:
+            return values
+        return np.asarray(values + rough[states, None] * rng.standard_normal(values.shape))
+
+    def _tail(self, terms: int) -> tuple[Floats, Floats]:
+        """For each state, the sds of the later terms up to these, and that of all the rest."""
+        if terms not in self._later:
+            k, sd = 1.0 * first(terms)[self.terms :], np.sqrt(self.variance)
+            scales = np.array([prior.scales(k) for prior in self.priors])
+            self._later[terms] = sd * scales, sd * np.sqrt([p.tail(terms) for p in self.priors])
+        return self._later[terms]
+
+    @property
+    def variance(self) -> float:
+        """Of the law of the coefficients."""
+        return constants(self.priors[0].law)[1]
+
+    def _combine(self, view: View, coefficients: Floats) -> Floats:
+        if not view.image:
+            return self.basis.combine(view.x, coefficients)
+        return self.priors[0].operator.image(self.basis, view.x, len(coefficients)) @ coefficients
+
+
+class GaugeRuler(Ruler):
+    """A quadratic norm, which needs the coefficients alone."""
+
+    def __init__(self, function: PooledSeries, gauge: Gauge, rng: np.random.Generator) -> None:
+        self._function, self._gauge, self._rng, self.most = function, gauge, rng, function.most
+        self._tails = function.variance * np.array(
+            [gauge.tail(prior.variances) if function.infinite else 0 for prior in function.priors]
+        )
+
+    def measure(self, count: int) -> Distances:
+        function, gauge = self._function, self._gauge
+        states, f = function.first(max(count, function.usual))
+        mean = gauge.rows @ function.chains.mean(states.size)
+        deviations, tails, miss = f @ gauge.rows.T - mean, self._tails[states], mean - gauge.truth
+        if gauge.finite:
+            sds = np.sqrt(tails / len(gauge.rows))[:, None]
+            deviations += sds * copy.deepcopy(self._rng).standard_normal(deviations.shape)
+        to_mean = np.vecdot(deviations, deviations) + tails * (not gauge.finite)
+        error = float(miss @ miss + gauge.rest)
+        return Distances(
+            error, to_mean + 2 * deviations @ miss + error, to_mean, function.inflation
+        )
+
+
+class Derived(RandomFunction):
+    """A function that a model makes from each draw of a series."""
+
+    def __init__(self, series: PooledSeries) -> None:
+        self.series, self.hyperposterior, self.most = series, series.hyperposterior, series.most
+
+    def latent(self, view: View) -> View:
+        """Where the series is needed."""
+        return View(view.x)
+
+    @abstractmethod
+    def shown(self, view: View, values: Floats) -> Floats:
+        """From the series' values there, which it may overwrite."""
+
+    def draws(self, view: View, count: int, rng: np.random.Generator) -> Floats:
+        latent = self.latent(view)
+        return np.concatenate([self.shown(view, v) for v in self.series.picks(latent, count, rng)])
+
+    def stream(self, view: View, size: int, rng: np.random.Generator) -> Iterator[Floats]:
+        return (self.shown(view, v) for v in self.series.stream(self.latent(view), size, rng))
+
+    @property
+    def inflation(self) -> float:
+        return self.series.inflation
+
+    @property
+    def resolution(self) -> int:
+        return self.series.resolution

@@ -1,0 +1,107 @@
+"""The posterior in whitened coordinates: a state of the hyperparameter, and z."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from invstore.engine.arrays import Floats, Ints, first
+from invstore.engine.laws import constants
+from invstore.engine.sampling.approximation import Approximation
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    """The states are the values of the hyperparameter that the posterior can take, in order.
+
+    Each is an approximation cut to a number of terms. Were these exact, z would be standard
+    normal in every state. The z past a state's terms are standard normal by definition.
+    """
+
+    approximations: list[Approximation]
+    which: Ints  # For each state, its approximation.
+    terms: Ints
+    log_prior: Floats
+    values: dict[str, Floats] = field(default_factory=dict)  # By the hyperparameter's variable.
+
+    @classmethod
+    def of(
+        cls, approximations: list[Approximation], log_prior: Floats, values: dict[str, Floats]
+    ) -> "Target":
+        """A state for each whole approximation."""
+        return cls(
+            approximations=approximations,
+            which=np.arange(len(approximations)),
+            terms=np.array([a.scales.size for a in approximations]),
+            log_prior=log_prior,
+            values=values,
+        )
+
+    @property
+    def size(self) -> int:
+        return max(a.scales.size for a in self.approximations)
+
+    @cached_property
+    def log_weights(self) -> Floats:
+        """The approximate log posterior of each state, less a constant."""
+        states = zip(self.which, self.terms, strict=True)
+        evidences = [self.approximations[i].log_evidence[m - 1] for i, m in states]
+        return np.asarray(self.log_prior + evidences)
+
+    @cached_property
+    def _log_volumes(self) -> Floats:
+        logs = [
+            np.log(np.sqrt(2 * np.pi) * a.root.diagonal()) - constants(a.law)[0]
+            for a in self.approximations
+        ]
+        return np.array([logs[i][:m].sum() for i, m in zip(self.which, self.terms, strict=True)])
+
+    def log_evidence(self) -> float:
+        """Of the last state, by importance sampling on draws that are the same for every target."""
+        z = np.random.default_rng(0).standard_normal((max(16, 2**14 // self.size), self.size))
+        with np.errstate(all="ignore"):
+            excess = self.excess(np.full(2 * len(z), self.terms.size - 1), np.vstack([z, -z]), 1)[0]
+        return float(np.logaddexp.reduce(excess) - np.log(excess.size))
+
+    def groups(self, states: Ints) -> Iterator[tuple[Approximation, Ints | slice, Floats]]:
+        """Each approximation, the chains that are in it, and which terms they have, as 1 or 0."""
+        which = self.which[states]
+        for index, approximation in enumerate(self.approximations):
+            chains = np.flatnonzero(which == index) if len(self.approximations) > 1 else slice(None)
+            terms = self.terms[states[chains]]
+            if terms.size:
+                active = first(approximation.scales.size) <= terms[:, None]
+                yield approximation, chains, active.astype(float)
+
+    def coefficients(self, states: Ints, z: Floats, centred: bool = False) -> Floats:
+        """f, or what z adds to its value at z = 0."""
+        f = np.zeros(z.shape)
+        for a, chains, active in self.groups(states):
+            size = a.scales.size
+            f[chains, :size] = (
+                (active * (a.centre * (not centred) + z[chains, :size])) @ a.root.T * a.scales
+            )
+        return f
+
+    def excess(self, states: Ints, z: Floats, step: float) -> tuple[Floats, Floats]:
+        """The log posterior less the log density of a standard normal z, and its gradient in z.
+
+        The slope of the law is a difference over about one step. That needs nothing but its log
+        density, and spreads a kink over the step that crosses it.
+        """
+        excess, force = (self.log_prior + self._log_volumes)[states], np.zeros(z.shape)
+        for a, chains, active in self.groups(states):
+            size, log_density = a.scales.size, a.law.log_density
+            own = active * z[chains, :size]
+            xi = (active * a.centre + own) @ a.root.T
+            value, slope = a.likelihood.evaluate(xi * a.scales)
+            slope *= a.scales
+            if a.law.is_gaussian:
+                slope -= xi
+            else:
+                h = min(step, 1) / 2 * a.sd
+                slope += (log_density(xi + h) - log_density(xi - h)) / (2 * h)
+            excess[chains] += value + np.vecdot(active, log_density(xi)) + np.vecdot(own, own) / 2
+            force[chains, :size] = active * (slope @ a.root) + own
+        return excess, force

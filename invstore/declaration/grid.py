@@ -82,7 +82,9 @@ def _refuse_if_meaningless(records: list[SettingRecord]) -> None:
 def _built_in(point: Point, lacking: Callable[[Sizes], dict[int, str]]) -> SettingRecord:
     plain, packed = _tables(point, 0), _tables(point, 1)
     setting = Setting.from_plain(plain)
-    rates = {target: predict(setting, target) for target in Target}
+    variables = setting.variables
+    targets = (t for t in Target if t is not Target.RISK or t.value[0] in variables)
+    rates = {target: predict(setting, target) for target in targets}
     return SettingRecord(
         *identify(packed),
         plain=plain,
@@ -91,7 +93,7 @@ def _built_in(point: Point, lacking: Callable[[Sizes], dict[int, str]]) -> Setti
         noise_key=setting.noise_key,
         unmet=setting.unmet(),
         unmet_sizes=lacking(setting.model.sizes(setting.design, setting.operator)),
-        variables=setting.variables,
+        variables=variables,
         predictions={
             "predicted": rates[Target.DISTANCE].predicted,
             "minimax": rates[Target.DISTANCE].minimax,

@@ -10,6 +10,7 @@ class Target(Enum):
     DISTANCE = ("radius", "error")
     SPREAD = ("spread", "credible_radius")
     PREDICTION = ("prediction_error",)
+    RISK = ("excess_risk",)
 
 
 @dataclass(frozen=True, kw_only=True)

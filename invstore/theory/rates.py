@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from invstore.engine.models import Regression
 from invstore.engine.setting import Setting
-from invstore.theory import priors, scope
+from invstore.theory import counts, priors, scope
 from invstore.theory.rate import Rate, Target
 
 # Raised whenever a prediction changes, so that declaring again stores the new one.
@@ -16,6 +16,10 @@ def predict(setting: Setting, target: Target) -> Rate:
     """The rate at which the target falls in this setting."""
     if reason := setting.unmet():
         return Rate(source=reason)
+    if not setting.model.is_gaussian:
+        return counts.rate(setting, target)
+    if target is Target.RISK:
+        return Rate(source="only a classifier has an excess risk")
     return scope.confined(_of_prior(setting, target), setting, target)
 
 

@@ -6,7 +6,7 @@ from functools import singledispatch
 
 from invstore.engine.bases.basis import System
 from invstore.engine.designs import Design, Gauss, Grid, Random
-from invstore.engine.norms import L2, Designed, Empirical, Norm, Point, Sobolev
+from invstore.engine.norms import L1, L2, Designed, Empirical, Hellinger, Norm, Point, Sobolev, Sup
 from invstore.engine.observations import Regular
 from invstore.engine.operators import Abel, DiagonalOperator, Operator
 from invstore.engine.priors.gaussian import Gaussian
@@ -18,11 +18,17 @@ def confined(rate: Rate, setting: Setting, target: Target) -> Rate:
     """The rate, if its theorem covers the setting, or else the assumption that fails."""
     if reason := _operator(setting.operator):
         return Rate(source=reason)
+    rate, reason = in_norm_and_basis(rate, setting, target), None
+    if setting.model.has_design and not _basis(setting, target):
+        reason = _design(setting.design, setting.operator)
+    return _withheld(rate, reason) if reason else rate
+
+
+def in_norm_and_basis(rate: Rate, setting: Setting, target: Target) -> Rate:
+    """The part of `confined` that holds in every model."""
     if target is not Target.PREDICTION:
         rate = _in_norm(setting.norm, rate, setting, target)
     reason = _basis(setting, target)
-    if setting.model.has_design:
-        reason = reason or _design(setting.design, setting.operator)
     return _withheld(rate, reason) if reason else rate
 
 
@@ -102,7 +108,9 @@ def _in_norm(norm: Norm, rate: Rate, setting: Setting, target: Target) -> Rate:
 
 
 @_in_norm.register
-def _as_l2(norm: L2 | Empirical | Designed, rate: Rate, setting: Setting, target: Target) -> Rate:
+def _as_l2(
+    norm: L2 | Empirical | Designed | Hellinger, rate: Rate, setting: Setting, target: Target
+) -> Rate:
     return rate
 
 
@@ -129,3 +137,24 @@ def _point(norm: Point, rate: Rate, setting: Setting, target: Target) -> Rate:
     if rate.predicted is None:
         return rate
     return replace(rate, source="Knapik, van der Vaart and van Zanten, 2011, on linear functionals")
+
+
+@_in_norm.register
+def _l1(norm: L1, rate: Rate, setting: Setting, target: Target) -> Rate:
+    """A bias that is concentrated at a cusp counts for less than in L²."""
+    if rate.predicted is None:
+        return rate
+    return replace(rate, source=f"{rate.source}; the rate in l2 bounds that in l1")
+
+
+@_in_norm.register
+def _sup(norm: Sup, rate: Rate, setting: Setting, target: Target) -> Rate:
+    """As at the worst point, and the largest of many normal errors costs a root of a logarithm."""
+    rate = _point(Point(at=0.5), rate, setting, target)
+    if rate.predicted is None:
+        reason = "in the norm sup, only an unscaled gaussian prior no smoother than f0 has a rate"
+        return replace(rate, source=reason)
+    source = f"{rate.source}, at the worst point"
+    return replace(
+        rate, log_power=0.5, claim=rate.claim.replace("exact", "up to logarithms"), source=source
+    )

@@ -60,10 +60,6 @@ class Continuous(Hierarchy):
         """The prior mass of each point of an even lattice."""
         return np.asarray(self.log_density(thetas) + np.log(thetas[1] - thetas[0]))
 
-    def log_sizes(self, thetas: Floats) -> Floats:
-        """Roughly, the log of the total prior variance given each θ."""
-        return np.log([np.sum(self.scales(theta, np.arange(1.0, 65)) ** 2) for theta in thetas])
-
 
 @dataclass(frozen=True, kw_only=True)
 class Truncated(Hierarchy):
@@ -86,9 +82,6 @@ class Truncated(Hierarchy):
 
     def value(self, terms: Floats) -> Floats:
         return terms
-
-    def log_sizes(self, terms: Floats) -> Floats:
-        return np.log(np.cumsum(self.scales(np.arange(1, terms[-1] + 1)) ** 2))[-terms.size :]
 
 
 def hyperparameter(prior: Continuous | Truncated) -> str:

@@ -16,6 +16,7 @@ from invstore.engine.hierarchy import Continuous
 from invstore.engine.mixtures.family import Family
 from invstore.engine.mixtures.lattice import Survey, find_lattice
 from invstore.engine.noise import Noise
+from invstore.engine.sequences.sums import tail_sum
 
 
 class Evidence:
@@ -26,12 +27,16 @@ class Evidence:
         self.signal = data.signal(self.classes.j) / data.noise_sd
 
     def survey(self, thetas: Floats) -> Survey:
-        _, _, counts, truth_counts = self.classes
+        j, _, counts, truth_counts = self.classes
         r = self._ratios(thetas)
         shrunk = 1 / (1 + r)
         expected = shrunk @ (truth_counts * self.signal**2) + (np.log1p(r) - r * shrunk) @ counts
         sds = np.sqrt(np.abs(truth_counts * self.signal**2 + counts / 2))
-        return Survey(-expected / 2, shrunk * sds)
+        priors = [self.data.variances(self.prior.given(theta)) for theta in thetas]
+        spreads = (shrunk * [variances(1.0 * j) for variances in priors]) @ counts
+        if not self.data.aliasing.open_ended:
+            spreads += [tail_sum(variances, self.data.aliasing.classes + 1) for variances in priors]
+        return Survey(-expected / 2, shrunk * sds, spreads)
 
     def at(self, thetas: Floats) -> tuple[Floats, Floats, Floats]:
         """The coefficients of 1, Z and Z², with a row for each θ."""
@@ -48,7 +53,9 @@ class Evidence:
 
 def family(data: Decoupled, prior: Continuous) -> Family:
     survey = Evidence(data, prior, 0).survey
-    thetas, weighty = find_lattice(prior, survey, lambda t: Conjugate(data, prior.given(t)))
+    thetas, weighty, spreads = find_lattice(
+        prior, survey, lambda t: Conjugate(data, prior.given(t))
+    )
     # One truncation for all members, so that their means are in the same coordinates.
     ends = [truncate(data, data.variances(prior.given(t)), tuned=True) for t in weighty[[0, -1]]]
     truncation = Truncation(*map(max, *ends))
@@ -61,6 +68,7 @@ def family(data: Decoupled, prior: Continuous) -> Family:
     return Family(
         prior=prior,
         thetas=thetas,
+        spreads=spreads,
         log_evidence=log_evidence,
         member=cache(lambda theta: Conjugate(data, prior.given(theta), truncation)),
         width=head,

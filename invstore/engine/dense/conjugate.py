@@ -78,12 +78,19 @@ class DenseConjugate(Component):
 
     @cached_property
     def central(self) -> Form:  # type: ignore[override]
-        """A row for each principal axis, one for all other directions, and a constant."""
+        """A row for each principal axis, one for all other directions, and one for later terms."""
         variances, rows = self._principal[0], len(self.seen)
         each = self.tail / rows * self.problem.gauge.finite
-        weights = np.append(variances + each, [each, 0])
-        others = [each * (rows - variances.size), self.tail - each * rows]
+        later = 0 if self.problem.gauge.finite else self.tail
+        weights = np.append(variances + each, [each, self._later_weight() if later > 0 else 0])
+        others = [each * (rows - variances.size), later]
         return Form(weights, np.append(variances + each, others), np.zeros((weights.size, 1)))
+
+    def _later_weight(self) -> float:
+        """The one variance that, shared by all later terms, gives their sum the right sd."""
+        gauge = self.problem.gauge
+        squares = gauge.tail(lambda k: self.prior.variances(k) ** 2)
+        return float(np.sum(gauge.rows[:, -1] ** 2) * squares / self.tail)
 
     @cached_property
     def _principal(self) -> tuple[Floats, Floats]:

@@ -12,19 +12,26 @@ from invstore.engine.mixtures.lattice import Survey, find_lattice
 from invstore.engine.noise import Noise
 
 
-def continuous_family(problem: Problem, prior: Continuous, pilot: Noise) -> Family:
+def continuous_family(problem: Problem, prior: Continuous, pilot: Noise, balls: bool) -> Family:
     """The pilot's seeds show how far the noise can move the evidence."""
 
     def survey(thetas: Floats) -> Survey:
-        values = _Evidence(problem, [prior.given(theta) for theta in thetas])(pilot)
+        evidence = _Evidence(problem, [prior.given(theta) for theta in thetas])
+        values = evidence(pilot)
         expected = values.mean(axis=1)
-        return Survey(expected, (values - expected[:, None]) / np.sqrt(values.shape[1] / 2))
+        # Doubled, as the variance of so few seeds may fall short.
+        loadings = (values - expected[:, None]) * np.sqrt(2 / values.shape[1])
+        return Survey(expected, loadings, np.array(evidence.spreads))
 
     member = cache(lambda theta: DenseConjugate(problem, prior.given(theta)))
-    thetas, _ = find_lattice(prior, survey, member)
-    evidence = _Evidence(problem, [prior.given(theta) for theta in thetas])
+    thetas, _, spreads = find_lattice(prior, survey, member if balls else None)
     return Family(
-        prior=prior, thetas=thetas, log_evidence=evidence, member=member, width=problem.width
+        prior=prior,
+        thetas=thetas,
+        spreads=spreads,
+        log_evidence=_Evidence(problem, [prior.given(theta) for theta in thetas]),
+        member=member,
+        width=problem.width,
     )
 
 
@@ -34,9 +41,12 @@ def truncated_family(problem: Problem, prior: Truncated) -> Family:
     matrix = problem.linear.matrix * (prior.scales(terms) / problem.linear.noise_sd)
     orthogonal, triangle = np.linalg.qr(np.vstack([matrix, np.eye(terms.size)]))
     costs = np.log(np.abs(triangle.diagonal())).cumsum()
+    # The lower block of the orthogonal factor is the inverse of the triangle.
+    spreads = np.cumsum(prior.scales(terms) ** 2 @ orthogonal[problem.width :] ** 2)
     return Family(
         prior=prior,
         thetas=terms,
+        spreads=spreads,
         log_evidence=partial(_nested, problem, orthogonal[: problem.width].T.copy(), costs),
         member=cache(lambda m: DenseConjugate(problem, prior.given(m))),
         width=problem.width,
@@ -56,7 +66,11 @@ class _Evidence:
         self.problem = problem
         # Priors that differ by a factor share their U, and so one product with the data.
         self.groups: list[tuple[Floats, list[Floats]]] = []
-        for left, values, _ in map(problem.spectrum, priors):
+        self.spreads = []
+        for prior in priors:
+            left, values, right = problem.spectrum(prior)
+            spread = np.einsum("kc,kc,c->", right, right, 1 / (1 + values**2))
+            self.spreads.append(spread + prior.tail(problem.terms))
             if not self.groups or self.groups[-1][0] is not left:
                 self.groups.append((left, []))
             self.groups[-1][1].append(values**2)

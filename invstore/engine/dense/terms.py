@@ -17,8 +17,7 @@ from invstore.engine.posterior import Estimate, Inference, Posterior
 from invstore.errors import LimitError
 
 MAX_TERMS = 4096
-# On what the last half of the terms changes in a squared distance. The rest change far less.
-TOLERANCE = 4e-3
+TOLERANCE = 1e-3  # On what the terms that are left out would change in a squared distance.
 _PILOTS = np.arange(8)
 
 
@@ -37,13 +36,14 @@ class Projected(Inference):
 def dense(prior: Hierarchy, data: Data, norm: Norm) -> Projected:
     """Inference under Gaussian coefficients with the prior's scales.
 
-    The terms double until, on a few pilot seeds, the first half of them gives the same metrics.
+    The terms double until, on a few pilot seeds, what the last half of them changes leaves
+    little for the rest to change, if the changes go on falling geometrically.
     """
     if isinstance(prior, Truncated) and prior.terms:
         linear = data.likelihood(prior.basis, within_limit(prior.terms))
         problem = Problem(linear, norm.gauge(data, prior.basis, prior.terms))
         return Projected(linear, DenseConjugate(problem, prior.given(prior.terms)))
-    terms, gauge = 16, norm.gauge(data, prior.basis, 16)
+    terms, gauge, change = 16, norm.gauge(data, prior.basis, 16), 0.0
     while True:
         terms, half_gauge = within_limit(2 * terms), gauge
         linear, gauge = data.likelihood(prior.basis, terms), norm.gauge(data, prior.basis, terms)
@@ -54,10 +54,14 @@ def dense(prior: Hierarchy, data: Data, norm: Norm) -> Projected:
         pilot = Noise("pilot", _PILOTS, linear.width)
         pilot = pilot.holding(linear.project(pilot))
         half = replace(linear, matrix=linear.matrix[:, : terms // 2])
-        coarse = _inference(prior, Problem(half, half_gauge), pilot)
-        fine = _inference(prior, Problem(linear, gauge), pilot)
-        if _agree(coarse.posterior(pilot), fine.posterior(pilot)):
-            return Projected(linear, fine)
+        problem = Problem(linear, gauge)
+        coarse, fine = (
+            _inference(prior, p, pilot, False) for p in (Problem(half, half_gauge), problem)
+        )
+        earlier, change = change, _change(coarse.posterior(pilot), fine.posterior(pilot))
+        fall = np.clip(change / earlier, 1 / 8, 3 / 4) if earlier else 1 / 2
+        if change * fall / (1 - fall) <= TOLERANCE:
+            return Projected(linear, _inference(prior, problem, pilot, True))
 
 
 def within_limit(terms: int) -> int:
@@ -70,21 +74,21 @@ def within_limit(terms: int) -> int:
 
 
 def _inference(
-    prior: Hierarchy, problem: Problem, pilot: Noise
+    prior: Hierarchy, problem: Problem, pilot: Noise, balls: bool
 ) -> DenseConjugate | Empirical | Hierarchical:
     match prior:
         case Continuous():
-            return mixture(continuous_family(problem, prior, pilot))
+            return mixture(continuous_family(problem, prior, pilot, balls))
         case Truncated():
             return mixture(truncated_family(problem, prior))
     assert isinstance(prior, Fixed)
     return DenseConjugate(problem, prior)
 
 
-def _agree(coarse: Posterior, fine: Posterior) -> bool:
+def _change(coarse: Posterior, fine: Posterior) -> float:
     pairs = [
         (coarse.error, fine.error),
         (coarse.spread, fine.spread),
         (coarse.prediction_error, fine.prediction_error),
     ]
-    return all(np.abs(a - b).mean() <= TOLERANCE * b.mean() for a, b in pairs)
+    return max(float(np.abs(a - b).mean() / (b.mean() + np.finfo(float).tiny)) for a, b in pairs)

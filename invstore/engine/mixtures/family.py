@@ -13,6 +13,7 @@ from invstore.engine.noise import Noise
 class Family:
     prior: Continuous | Truncated
     thetas: Floats  # Evenly spaced.
+    spreads: Floats  # Roughly, the total posterior variance at each.
     log_evidence: Callable[[Noise], Floats]  # As (θ, seed), up to a constant for each seed.
     member: Callable[[float], Component]  # Built when a seed first needs it, and then kept.
     width: int  # How many coordinates of the noise they read.

@@ -13,6 +13,7 @@ from invstore.engine.exact import Exact
 from invstore.engine.functions import Hyperposterior
 from invstore.engine.hierarchy import hyperparameter
 from invstore.engine.mixtures.family import Family
+from invstore.engine.mixtures.lattice import prominence
 from invstore.engine.noise import Noise
 from invstore.engine.pieces import Expanded
 from invstore.engine.posterior import Inference
@@ -23,18 +24,17 @@ class Hierarchical(Inference):
         self.family, self.width = family, family.width
         self.batch = max(1, min(Inference.batch, 2**17 // family.width))
         self.log_prior = family.prior.log_weights(family.thetas)
-        self.log_size = family.prior.log_sizes(family.thetas)
 
     def posterior(self, noise: Noise) -> "Mixture":
         log_weights = self.log_prior[:, None] + self.family.log_evidence(noise)
-        return Mixture(self, probabilities(log_weights, self.log_size), noise)
+        return Mixture(self, probabilities(log_weights, self.family.spreads), noise)
 
 
-def probabilities(log_weights: Floats, log_size: Floats) -> Floats:
+def probabilities(log_weights: Floats, spreads: Floats) -> Floats:
     """Normalises each column, less the values that count neither in a ball nor in the spread."""
     best = log_weights.argmax(axis=0)
     relative = log_weights - log_weights.max(axis=0)
-    counts = relative + np.maximum(log_size[:, None] - log_size[best], 0) > np.log(NEGLIGIBLE)
+    counts = relative + prominence(spreads, best) > np.log(NEGLIGIBLE)
     weights = np.exp(relative.clip(min=-700)) * counts
     return np.asarray(weights / weights.sum(axis=0))
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from invstore.engine.arrays import Flags, Floats
+from invstore.engine.arrays import Flags, Floats, Ints
 from invstore.engine.exact import Component
 from invstore.engine.hierarchy import Continuous
 from invstore.engine.noise import Noise
@@ -24,11 +24,13 @@ class Survey(NamedTuple):
 
     expected: Floats
     loadings: Floats  # A row for each θ. The distance of two rows is the sd of their difference.
+    spreads: Floats  # The total posterior variance at each θ.
 
 
 class Lattice(NamedTuple):
     thetas: Floats  # Evenly spaced.
     weighty: Floats  # Those on which a typical seed puts much of its weight.
+    spreads: Floats
 
 
 def is_plausible(deficit: Floats, sd: Floats) -> Flags:
@@ -36,14 +38,23 @@ def is_plausible(deficit: Floats, sd: Floats) -> Flags:
     return np.asarray(deficit <= 16 + 5 * sd)
 
 
+def prominence(spreads: Floats, best: Ints | int) -> Floats:
+    """The log of how much more a value counts in the spread than its probability says."""
+    logs = np.log(spreads + np.finfo(float).tiny)
+    return np.asarray(np.maximum(np.subtract.outer(logs, logs[best]), 0))
+
+
 def find_lattice(
-    prior: Continuous, survey: Callable[[Floats], Survey], build: Callable[[float], Component]
+    prior: Continuous,
+    survey: Callable[[Floats], Survey],
+    build: Callable[[float], Component] | None,
 ) -> Lattice:
+    """Without a way to build members, the lattice serves means and variances but not balls."""
     low, high = prior.span
     step, sharpness = (high - low) / 16, None
     while (size := math.ceil((high - low) / step) + 1) <= _MOST_POINTS:
         thetas, spacing = np.linspace(low, high, size, retstep=True)
-        score, loadings = survey(thetas)
+        score, loadings, spreads = survey(thetas)
         if not prior.empirical:
             score = score + prior.log_density(thetas)
         best = int(score.argmax())
@@ -51,21 +62,27 @@ def find_lattice(
         bend = np.pad(np.diff(deficit, 2), 1, "edge").clip(min=0)
         # A second mode may hide between two points, by up to an eighth of the bend.
         dip = deficit <= np.minimum(np.roll(deficit, 1), np.roll(deficit, -1))
-        # A value with large variances counts more in the spread than its probability says.
-        sizes = prior.log_sizes(thetas) * (not prior.empirical)
-        slack = dip * bend / 4 + np.maximum(sizes - sizes[best], 0)
+        slack = dip * bend / 4 + (0 if prior.empirical else prominence(spreads, best))
         kept = np.flatnonzero(is_plausible(deficit - slack, sd))
         first, last = max(kept[0] - 1, 0), min(kept[-1] + 1, size - 1)
 
         curvature = bend[deficit <= 1].max() / spacing**2
-        if sharpness is None and spacing <= 1.5 * _spacing(prior, curvature):
-            near = build(thetas[best]), build(thetas[best] + spacing / 2)
-            sharpness = 0 if prior.empirical else (2 * _separation(*near) / spacing) ** 2
+        if (
+            build
+            and not prior.empirical
+            and sharpness is None
+            and spacing <= 1.5 * _spacing(prior, curvature)
+        ):
+            # A quantile comes from the flanks of the hyperparameter's posterior.
+            flanks = np.unique(thetas[deficit <= 4][[0, -1]])
+            gap = max(_separation(build(t), build(t + spacing / 2)) for t in flanks)
+            sharpness = (2 * gap / spacing) ** 2
         needed = _spacing(prior, curvature + (sharpness or 0))
         if spacing <= 1.15 * needed:
             if not prior.empirical and kept[-1] == size - 1 and high == prior.span[1]:
                 raise LimitError("the hyperprior's tail is so heavy that the spread is infinite")
-            return Lattice(thetas[first : last + 1], thetas[deficit <= 2 + sd])
+            span = slice(first, last + 1)
+            return Lattice(thetas[span], thetas[deficit <= 2 + sd], spreads[span])
         low, high = thetas[first], thetas[last]
         step = max(needed, min(spacing / 2, (high - low) / 16))
     raise LimitError(f"the hyperparameter needs more than {_MOST_POINTS:,} quadrature points")

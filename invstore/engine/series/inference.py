@@ -14,7 +14,7 @@ from invstore.engine.exact import Exact
 from invstore.engine.functions import Hyperposterior
 from invstore.engine.hierarchy import Truncated, hyperparameter
 from invstore.engine.mixtures.hierarchical import probabilities
-from invstore.engine.mixtures.lattice import is_plausible
+from invstore.engine.mixtures.lattice import is_plausible, prominence
 from invstore.engine.noise import Noise
 from invstore.engine.pieces import Expanded, Piece
 from invstore.engine.posterior import Inference
@@ -55,11 +55,12 @@ def plausible_terms(data: Decoupled, prior: Truncated) -> range | None:
     nodes, shares = np.sqrt(3) * np.array([[-1, 0, 1]]), np.array([1, 4, 1]) / 6
     while terms <= MAX_TERMS:
         head = Head(data, min(terms, classes))
-        gain = head.terms(prior, nodes).gain[1:] - prior.penalty
+        posterior = head.terms(prior, nodes)
+        gain = posterior.gain[1:] - prior.penalty
         expected = gain @ shares
         score, variance = map(from_the_tail, (-expected, (gain - expected[:, None]) ** 2 @ shares))
-        best, sizes = score.argmax(), prior.log_sizes(head.ranks[:, 0])
-        deficit = score[best] - score - np.maximum(sizes - sizes[best], 0)
+        best = int(score.argmax())
+        deficit = score[best] - score - prominence(posterior.variance[:, 0].cumsum(), best)
         sd = np.sqrt(np.abs(variance - variance[best]))
         kept = np.flatnonzero(is_plausible(deficit, sd))
         # Later terms gain at most half the energy of their signal, as a lacunary truth's do.
@@ -79,13 +80,15 @@ class SeriesInference(Inference):
         self.prior, self.window, self.width = prior, np.array(window), window[-1]
         self.head = Head(data, self.width)
         self.batch = max(1, min(Inference.batch, 2**17 // self.width))
+        variances = self.head.terms(prior, np.zeros((1, 1))).variance[:, 0]
+        self.spreads = variances.cumsum()[window[0] - 1 :]
 
     def posterior(self, noise: Noise) -> "_Series":
         terms = self.head.terms(self.prior, noise.values[:, : self.width].T.copy())
         # Accumulated from the tail: the first terms gain amounts of size n.
         log_weights = -from_the_tail(terms.gain[self.window[0] :])
         log_weights += self.prior.log_weights(self.window)[:, None]
-        return _Series(self, terms, probabilities(log_weights, self.prior.log_sizes(self.window)))
+        return _Series(self, terms, probabilities(log_weights, self.spreads))
 
 
 @dataclass

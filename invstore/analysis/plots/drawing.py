@@ -39,11 +39,10 @@ def draw(ax: Axes, sheet: Sheet, title: str, points: pd.DataFrame, letters: int)
         curve = points[points["entry"] == entry]
         if curve["y"].notna().any():
             _curve(ax, sheet, entry, curve, _shift(sheet, place))
-    for _, family in points[points["family"].isin(shown["family"])].groupby("family"):
-        line = family.groupby("x")["reference"].first().dropna()
-        if chart.log_y:
-            line *= (family["y"] / family["reference"]).min() / _gap(shown["y"])
-        _guide(ax, line.index.to_numpy(), line.to_numpy(), label=chart.reference, **_REFERENCE)
+    for line, height in _references(points[points["family"].isin(shown["family"])]).items():
+        x, y = np.reshape(line, (-1, 2)).T
+        y = y * height / _gap(shown["y"]) if chart.log_y else y
+        _guide(ax, x, y, label=chart.reference, **_REFERENCE)
     _frame(ax, chart, shown)
     ax.set_title(wrapped(title, letters), **PLAIN)
     ax.set_xlabel(chart.xlabel, **PLAIN)
@@ -78,7 +77,9 @@ def _style(entry: int) -> dict[str, Any]:
         _COLOURS[entry % len(_COLOURS)],
         _MARKERS[(entry + entry // len(_COLOURS)) % len(_MARKERS)],
     )
-    return {"color": colour, "marker": marker, "markersize": 4, "markeredgewidth": 0.5}
+    # Every other marker is hollow, so that two curves that coincide are both seen.
+    face, size = ("none", 5) if entry % 2 else (colour, 3.7)
+    return {"color": colour, "marker": marker, "mfc": face, "mec": colour, "ms": size, "mew": 0.8}
 
 
 def _curve(ax: Axes, sheet: Sheet, entry: int, curve: pd.DataFrame, shift: float) -> None:
@@ -91,9 +92,18 @@ def _curve(ax: Axes, sheet: Sheet, entry: int, curve: pd.DataFrame, shift: float
         ax.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
     else:
         ax.vlines(x, low, high, color=colour, linewidth=0.8)
-    style |= {"color": (colour, 0.45), "mfc": (colour, 1), "mec": (colour, 1), "linewidth": 0.8}
+    style |= {"color": (colour, 0.45), "linewidth": 0.8}
     every = 1 if x.size <= _MARKED else x.size // 10
     ax.plot(x, y, markevery=every, label=sheet.entries[entry], zorder=3, **style)
+
+
+def _references(points: pd.DataFrame) -> dict[tuple[tuple[float, float], ...], float]:
+    """Each distinct line's points, and the factor that makes it touch its curves from below."""
+    lines: dict[Any, float] = {}
+    for _, family in points.groupby("family"):
+        line = tuple(family.groupby("x")["reference"].first().dropna().items())
+        lines[line] = min(lines.get(line, np.inf), (family["y"] / family["reference"]).min())
+    return lines
 
 
 def _guide(ax: Axes, x: np.ndarray, y: np.ndarray, **style: Any) -> None:

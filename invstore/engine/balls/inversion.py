@@ -32,7 +32,7 @@ def quantile(distance: Distance, level: float) -> Floats:
     """For each seed, the x with P(Q ≤ x) = level."""
     outline = distance.outline()
     floor, x = outline.floor, _guess(outline, level)
-    damping = math.log(2e3 * max(1, (1 - level) / level))
+    damping = math.log(2e3 * max(1, 8 * (1 - level) / level))
     pending = np.flatnonzero(outline.variance > (1e-6 * outline.mean) ** 2)
     for terms in _TERMS:
         if not pending.size:

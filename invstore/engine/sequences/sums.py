@@ -50,6 +50,9 @@ def rule(start: int, stop: int, frequency: float = 0.0) -> Rule:
     for wave in (2 * frequency, math.pi - 2 * frequency) if frequency else ():
         notch = np.array([1, -2 * math.cos(wave), 1])
         average = np.convolve(average, notch / notch.sum())
+    if frequency:
+        # Once leaves a wave in proportion to the slope of the envelope.
+        average = np.convolve(average, average)
     shifts = np.arange(average.size)
     smooth = _smooth_rule(start, stop - average.size)
     short = 1 - average.cumsum()[:-1]
@@ -94,9 +97,11 @@ def geometric_remainder(earlier: Floats | float, later: Floats | float) -> Float
 
 
 def _smooth_rule(start: int, stop: int) -> Rule:
-    ranks, counts = [], []
+    ranks, counts, near = [], [], 4 * start
     while start < stop:
-        power = min(start, stop - start).bit_length() - 1
+        # A steep sequence has nearly all its sum in the first octaves, so they get short panels.
+        longest = max(8, start // 4) if start < near else start
+        power = min(longest, stop - start).bit_length() - 1
         offsets, weights = _panel(power, 0.0)
         ranks.append(start + offsets)
         counts.append(weights.real)

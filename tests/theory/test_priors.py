@@ -1,0 +1,83 @@
+"""Predictions against exponents worked out by hand, and against what the engine measures."""
+
+import numpy as np
+import pytest
+
+from invstore.theory.rate import Target
+from invstore.theory.rates import predict
+from tests.engine.cells import compute, setting
+
+MIXTURE = {"kind": "gaussian_mixture", "smoothness": 1}
+
+
+@pytest.mark.parametrize(
+    ("prior", "beta", "exponent", "claim"),
+    [
+        ({"kind": "gaussian", "smoothness": 2}, 1, 1 / 7, "exact, pointwise in smoothness"),
+        ({"kind": "gaussian", "smoothness": 2, "scale_exponent": 0.2}, 1, 1 / 5, "exact, point"),
+        (MIXTURE, 1, 1 / 5, "exact, adaptive"),
+        (MIXTURE, 3, 1 / 4, "exact, adaptive"),
+        ("gaussian_adaptive", 3, 1 / 3, "up to logarithms, adaptive"),
+        ("series", 2, 2 / 7, "up to logarithms, adaptive"),
+        ("galerkin", 2, 2 / 7, "exact, pointwise in smoothness"),
+    ],
+)
+def test_volterra_exponents(prior, beta, exponent, claim):
+    rate = predict(setting(operator="volterra", prior=prior, beta=beta), Target.DISTANCE)
+    assert (rate.predicted, rate.minimax) == pytest.approx((exponent, beta / (2 * beta + 3)))
+    assert rate.claim.startswith(claim)
+
+
+def test_a_series_pays_the_logarithm_of_theorem_4_2():
+    rate = predict(setting(operator="volterra", prior="series", beta=1), Target.DISTANCE)
+    assert rate.log_power == pytest.approx(6 / 5)
+
+
+def test_heat_has_powers_of_log_n():
+    rate = predict(setting(operator="heat", beta=3), Target.DISTANCE)
+    assert (rate.base, rate.predicted, rate.minimax) == ("log n", 0.5, 1.5)
+
+
+@pytest.mark.parametrize(
+    ("keys", "assumption"),
+    [
+        ({"prior": {"kind": "series", "coefficients": "student"}}, "violate (26)"),
+        ({"prior": {"kind": "series", "terms": 5}}, "random number of terms"),
+        ({"prior": {"kind": "series", "decay": 2}}, "decay <= beta"),
+        ({"prior": MIXTURE | {"power": 3}}, "Assumption 5.2"),
+        ({"prior": {"kind": "gaussian", "smoothness": 0.4}}, "smoothness + gamma > d/2"),
+        ({"truth": "lacunary", "beta": 0.4}, "beta + gamma > d/2"),
+        ({"prior": "series", "operator": "heat"}, "Assumption 2.5"),
+    ],
+)
+def test_a_setting_outside_the_theorems_names_the_assumption(keys, assumption):
+    rate = predict(setting(**keys), Target.DISTANCE)
+    assert rate.predicted is None
+    assert assumption in rate.source
+
+
+def gaussian(smoothness, **more):
+    return {"kind": "gaussian", "smoothness": smoothness, **more}
+
+
+@pytest.mark.parametrize("beta", [0.5, 1, 2])
+@pytest.mark.parametrize(
+    ("prior", "tolerance", "seeds"),
+    [
+        *((gaussian(a), 0.01, 2000) for a in (0.5, 1, 2)),
+        *((gaussian(1, scale_exponent=s), 0.015, 500) for s in (-0.1, 0.15)),
+        ({"kind": "gaussian_mixture", "smoothness": 2}, 0.015, 200),
+        ("gaussian_adaptive", 0.015, 200),
+        ("series", 0.02, 300),
+        ("galerkin", 0.015, 1000),
+    ],
+)
+def test_measured_exponents_are_the_predicted_ones(prior, tolerance, seeds, beta):
+    keys = {"operator": "volterra", "prior": prior, "beta": beta}
+    small, large = (compute(n=n, seeds=seeds, **keys) for n in (10**8, 10**12))
+    for name, target in [("error", Target.DISTANCE), ("prediction_error", Target.PREDICTION)]:
+        rate = predict(setting(**keys), target)
+        # The direct rate of a series has its whole logarithm: 0.02 at these sizes.
+        slack = tolerance + 0.02 * (prior == "series" and target is Target.PREDICTION)
+        measured = np.log(small[name].mean() / large[name].mean()) / np.log(1e4)
+        assert measured == pytest.approx(rate.predicted, abs=slack), name

@@ -11,7 +11,7 @@ import numpy as np
 from invstore.engine.arrays import Floats
 from invstore.engine.decoupled.conjugate import Conjugate
 from invstore.engine.decoupled.data import Decoupled
-from invstore.engine.decoupled.truncation import Truncation, truncate
+from invstore.engine.decoupled.truncation import Truncation, truncate, tuning_head
 from invstore.engine.hierarchy import Continuous
 from invstore.engine.mixtures.family import Family
 from invstore.engine.mixtures.lattice import Survey, find_lattice
@@ -56,10 +56,10 @@ def family(data: Decoupled, prior: Continuous) -> Family:
     thetas, weighty, spreads = find_lattice(
         prior, survey, lambda t: Conjugate(data, prior.given(t))
     )
+    ends = [data.variances(prior.given(theta)) for theta in weighty[[0, -1]]]
     # One truncation for all members, so that their means are in the same coordinates.
-    ends = [truncate(data, data.variances(prior.given(t)), tuned=True) for t in weighty[[0, -1]]]
-    truncation = Truncation(*map(max, *ends))
-    head = truncation.head
+    truncation = Truncation(*map(max, *(truncate(data, variances) for variances in ends)))
+    head = max(truncation.head, *(tuning_head(data, variances) for variances in ends))
     constant, linear, square = Evidence(data, prior, head).at(thetas)
 
     def log_evidence(noise: Noise) -> Floats:
@@ -72,4 +72,5 @@ def family(data: Decoupled, prior: Continuous) -> Family:
         log_evidence=log_evidence,
         member=cache(lambda theta: Conjugate(data, prior.given(theta), truncation)),
         width=head,
+        member_width=truncation.head,
     )

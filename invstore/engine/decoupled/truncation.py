@@ -22,38 +22,45 @@ class Truncation(NamedTuple):
     bands: int  # The members of a class whose correlations count.
 
 
-def truncate(data: Decoupled, prior: RankFunction, tuned: bool = False) -> Truncation:
-    """A truncation that keeps every metric to 0.1%, chosen without looking at any seed.
-
-    If the data tune the prior, the noise past the head must not move its scale either.
-    """
+def truncate(data: Decoupled, prior: RankFunction) -> Truncation:
+    """A truncation that keeps every metric to 0.1%, chosen without looking at any seed."""
     clean = replace(data, aliasing=Unaliased())
     classes = clean.classes(head=0)
     k = classes.j.astype(float)
-    loading = data.singular_values(k) / data.noise_sd
-    ratio = prior(k) * loading**2
-    informed = ratio >= 1
+    informed = prior(k) * data.singular_values(k) ** 2 >= data.noise_sd**2
     balance = int(classes.j[informed.argmin()]) if not informed.all() else clean.aliasing.classes
 
     posterior = update(clean, prior, classes.j, 1)
     miss = Quadratic(*(coefficient[:, 0] for coefficient in posterior.miss))
     image_miss = Quadratic.squared(*posterior.image_miss)
     noisy = [_last_noisy(square, classes) for square in (miss, image_miss)]
-    if tuned:
-        # The score of the log variance has this noise, and moves it by that over the information.
-        energy = classes.truth_counts * (loading * data.truth(k)) ** 2 + classes.counts / 2
-        information = float(classes.counts @ (ratio / (1 + ratio)) ** 2) / 2
-        variance = (ratio / (1 + ratio) / (1 + ratio)) ** 2 * energy
-        noisy.append(_last_above(variance, 5 * TOLERANCE * max(information, 1), classes))
     n = data.aliasing.classes
-    head = min(n, max(32, data.least_head, 2 * balance, *noisy))
+    head = _within_limit(min(n, max(32, data.least_head, 2 * balance, *noisy)))
+    # Correlations with band b move a quantile by about b⁻²/√J, where J classes are informed.
+    return Truncation(head, math.ceil(64 * min(balance, n) ** 0.75 / n))
+
+
+def tuning_head(data: Decoupled, prior: RankFunction) -> int:
+    """The classes whose noise moves the prior's scale, if the data choose that scale."""
+    classes = replace(data, aliasing=Unaliased()).classes(head=0)
+    k = classes.j.astype(float)
+    loading = data.singular_values(k) / data.noise_sd
+    ratio = prior(k) * loading**2
+    # The score of the log variance has this noise, and moves it by that over the information.
+    energy = classes.truth_counts * (loading * data.truth(k)) ** 2 + classes.counts / 2
+    variance = (ratio / (1 + ratio) / (1 + ratio)) ** 2 * energy
+    information = float(classes.counts @ (ratio / (1 + ratio)) ** 2) / 2
+    head = _last_above(variance, TOLERANCE * max(information, 1), classes)
+    return _within_limit(min(head, data.aliasing.classes))
+
+
+def _within_limit(head: int) -> int:
     if head > MAX_HEAD:
         raise LimitError(
             f"the posterior has {head:.1e} random coordinates, which would not fit in memory "
             f"(the limit is {MAX_HEAD:,}); use a smoother prior or a smaller n"
         )
-    # Correlations with band b move a quantile by about b⁻²/√J, where J classes are informed.
-    return Truncation(head, math.ceil(64 * min(balance, n) ** 0.75 / n))
+    return head
 
 
 def _last_noisy(square: Quadratic, classes: Classes) -> int:

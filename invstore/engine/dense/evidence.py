@@ -32,6 +32,7 @@ def continuous_family(problem: Problem, prior: Continuous, pilot: Noise, balls: 
         log_evidence=_Evidence(problem, [prior.given(theta) for theta in thetas]),
         member=member,
         width=problem.width,
+        member_width=problem.width,
     )
 
 
@@ -50,6 +51,7 @@ def truncated_family(problem: Problem, prior: Truncated) -> Family:
         log_evidence=partial(_nested, problem, orthogonal[: problem.width].T.copy(), costs),
         member=cache(lambda m: DenseConjugate(problem, prior.given(m))),
         width=problem.width,
+        member_width=problem.width,
     )
 
 

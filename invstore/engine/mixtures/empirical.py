@@ -67,7 +67,7 @@ class _PluggedIn(Posterior):
         for i in np.unique(start[:, None] + offsets):
             seeds = np.flatnonzero((start <= i) & (i < start + offsets.size))
             member = self.family.member(thetas[i]).posterior(
-                self.noise.of(seeds, self.family.width)
+                self.noise.of(seeds, self.family.member_width)
             )
             self._members.append((seeds, lagrange[seeds, i - start[seeds]], member))
         self.error = self._interpolate(lambda member: member.error, log=False)

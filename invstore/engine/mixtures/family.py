@@ -16,4 +16,5 @@ class Family:
     spreads: Floats  # Roughly, the total posterior variance at each.
     log_evidence: Callable[[Noise], Floats]  # As (θ, seed), up to a constant for each seed.
     member: Callable[[float], Component]  # Built when a seed first needs it, and then kept.
-    width: int  # How many coordinates of the noise they read.
+    width: int  # How many coordinates of the noise the evidence reads.
+    member_width: int  # And a member.

@@ -22,7 +22,7 @@ from invstore.engine.posterior import Inference
 class Hierarchical(Inference):
     def __init__(self, family: Family) -> None:
         self.family, self.width = family, family.width
-        self.batch = max(1, min(Inference.batch, 2**17 // family.width))
+        self.batch = max(1, min(Inference.batch, 2**17 // family.member_width))
         self.log_prior = family.prior.log_weights(family.thetas)
 
     def posterior(self, noise: Noise) -> "Mixture":
@@ -46,7 +46,7 @@ class Mixture(Exact):
         self._inference, self._weights = inference, weights[self._used]
         self._seeds = [np.flatnonzero(row) for row in self._weights]
         self._members = [
-            family.member(theta).posterior(noise.of(seeds, family.width))
+            family.member(theta).posterior(noise.of(seeds, family.member_width))
             for theta, seeds in zip(family.thetas[self._used], self._seeds, strict=True)
         ]
         misses, images = zip(*(member.misses() for member in self._members), strict=True)

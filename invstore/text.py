@@ -9,7 +9,7 @@ _EXPONENT = re.compile(r"exponent(_low|_high)?|predicted|minimax")
 _DECLARED = re.compile(r"beta|sigma|level|target|(model|operator|design|truth|norm|prior)_.+")
 
 
-def readable(column: str, value: Any) -> str:
+def readable(column: str, value: Any, declared: bool = False) -> str:
     """One line. A declared number is shown whole, and a measured one to about three digits."""
     if not isinstance(value, float):
         return "" if value is None else re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", str(value))
@@ -17,7 +17,7 @@ def readable(column: str, value: Any) -> str:
         return ""
     if column in _SIZES:
         return f"{value:.0f}" if value < 1000 else f"{value:.2e}"
-    if _DECLARED.fullmatch(column):
+    if declared or _DECLARED.fullmatch(column):
         return f"{value:.12g}"
     if value == 0 or 0.1 <= abs(value) < 1000 or _EXPONENT.fullmatch(column):
         return f"{value:z.3f}"

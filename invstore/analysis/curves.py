@@ -22,8 +22,6 @@ def curves(cells: xr.Dataset) -> xr.Dataset:
     """Lazily."""
     cells = along(along(cells, "seed"), "n")
     (dimension,) = cells["n"].dims
-    if 0 in cells.sizes.values():
-        raise InputError("the dataset has no cell.")
     if parameters(cells, dimension).assign(n=cells["n"].values).duplicated().any():
         raise InputError(
             "two configurations have the same coordinates, as when they differ only in an array. "

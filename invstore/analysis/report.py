@@ -96,7 +96,11 @@ def _verdicts(cells: xr.Dataset, metric: str) -> dict[str, Any]:
     keys = list(fitted["verdict"].dims)
     table = table[list(dict.fromkeys([*keys, "verdict", *table]))]
     tally = table["verdict"].value_counts().to_dict()
-    return about | {"table": _table(table), "tally": tally, "sources": frames.sources(fitted)}
+    return about | {
+        "table": _table(table, len(keys)),
+        "tally": tally,
+        "sources": frames.sources(fitted),
+    }
 
 
 def _plot(cells: xr.Dataset, kind: str, metric: str) -> Plot:
@@ -120,9 +124,13 @@ def _encoded(figure: Figure) -> str:
     return base64.b64encode(buffer.getvalue()).decode()
 
 
-def _table(frame: pd.DataFrame) -> Table:
+def _table(frame: pd.DataFrame, keys: int = 0) -> Table:
     columns = [str(name) for name in frame]
-    rows = [list(map(readable, columns, row)) for row in frame[:_ROWS].astype(object).to_numpy()]
+    declared = [place < keys for place in range(len(columns))]
+    rows = [
+        list(map(readable, columns, row, declared))
+        for row in frame[:_ROWS].astype(object).to_numpy()
+    ]
     return Table(columns, [dtype.kind in "iuf" for dtype in frame.dtypes], rows, len(frame))
 
 
@@ -131,7 +139,7 @@ def _failures(failures: Sequence[Record]) -> list[dict[str, Any]]:
     reasons: dict[str, dict[str, Any]] = {}
     for failure in failures:
         labels = (key for key in failure if key not in ("cells", "reason", "traceback"))
-        where = ", ".join(f"{key} = {readable(key, failure[key])}" for key in labels)
+        where = ", ".join(f"{key} = {readable(key, failure[key], declared=True)}" for key in labels)
         first = reasons.setdefault(failure["reason"], {**failure, "where": where, "cells": 0})
         first["cells"] += failure["cells"]
     return list(reasons.values())

@@ -1,43 +1,41 @@
 """Choosing cells by their labels, as a command line or a baseline spells them."""
 
-import operator
-import re
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from invstore.declaration.filters import Filter, read
 from invstore.errors import InputError, suggestion
-
-_BOUNDS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
 
 def select(cells: xr.Dataset, conditions: Iterable[str]) -> xr.Dataset:
-    """The cells that meet conditions such as `n>=1e6`. Several values of one key are choices."""
-    choices, masks = defaultdict[str, list[str]](list), []
-    for condition in conditions:
-        if not (parts := re.fullmatch(r"\s*(\w+)\s*([<>]=?|=)\s*(.+?)\s*", condition)):
-            raise InputError(f"{condition} is no condition. Write one like beta=1 or 'n>=1e6'.")
-        name, sign, text = parts.groups()
-        coordinate = _coordinate(cells, name)
-        if sign == "=":
-            choices[name] += text.split(",") if _is_numeric(coordinate) else [text]
-        elif _is_numeric(coordinate):
-            masks.append((name, _BOUNDS[sign](coordinate, _number(name, text))))
-        else:
-            raise InputError(f"{name} is text, so it takes = and not {sign}.")
-    masks += [(name, matches(cells, name, values)) for name, values in choices.items()]
+    """The cells that meet all conditions, which are written as for a query: `n>=1e6`."""
     kept = {dimension: np.ones(size, bool) for dimension, size in cells.sizes.items()}
-    for name, mask in masks:
+    for wanted in read(conditions, {}):
+        mask = _meets(cells, wanted)
         if mask.ndim > 1:
-            raise InputError(f"{name} varies with {' and '.join(mask.dims)}. Select by those.")
+            varying = " and ".join(map(str, mask.dims))
+            raise InputError(f"{wanted.name} varies with {varying}. Select by those.")
         for dimension in mask.dims:
             kept[dimension] &= mask.values
         if not (mask.any() and all(kept[dimension].any() for dimension in mask.dims)):
-            raise InputError(f"no cell meets the conditions on {name}.")
+            raise InputError(f"no cell meets the conditions on {wanted.name}.")
     return cells.isel({dimension: mask for dimension, mask in kept.items() if not mask.all()})
+
+
+def _meets(cells: xr.Dataset, wanted: Filter) -> xr.Variable:
+    coordinate = _coordinate(cells, wanted.name)
+    if wanted.bounds and not _is_numeric(coordinate):
+        raise InputError(f"{wanted.name} is text, so it takes = and no bound.")
+    if wanted.bounds:
+        return (coordinate >= wanted.bounds[0]) & (coordinate <= wanted.bounds[1])
+    if _is_numeric(coordinate):
+        return matches(cells, wanted.name, sorted(wanted.numbers or wanted.texts))
+    # The texts are all ways to read the condition, of which only some are labels.
+    labels = set(wanted.texts) & set(coordinate.values.flat)
+    return matches(cells, wanted.name, sorted(labels or wanted.texts))
 
 
 def matches(cells: xr.Dataset, name: str, values: list[Any]) -> xr.Variable:

@@ -38,6 +38,8 @@ def metrics(cells: xr.Dataset) -> list[str]:
 
 def chosen(cells: xr.Dataset, metric: str | None) -> str:
     """The metric, which must exist. By default the radius, or else the error, or else the first."""
+    if 0 in cells.sizes.values():
+        raise InputError("the dataset has no cell.")
     known = metrics(along(cells, "seed"))
     if metric is None:
         metric = next((name for name in (*HEADLINE, *known) if name in known), HEADLINE[0])

@@ -9,7 +9,6 @@ from invstore.cli.common import FormatOption, Name, say
 from invstore.cli.tables import Format, show
 
 if TYPE_CHECKING:
-    import pandas as pd
     import xarray as xr
 
 Metrics = Annotated[
@@ -37,7 +36,7 @@ def rates(
     cells = cells_of(context, name, revision, conditions)
     fitted = cells.invstore.rates(metric, predicted=predicted, tolerance=tolerance)
     whole = form in (Format.CSV, Format.JSON)
-    _show(frames.results(fitted) if whole else frames.verdicts(fitted), form)
+    _show(fitted, form, None if whole else list(frames.verdicts(fitted).columns))
     if form is Format.TABLE:
         for source in frames.sources(fitted):
             say(f"{fitted.attrs['metric']}: {source}")
@@ -53,10 +52,8 @@ def summary(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Print means over seeds, with their standard errors."""
-    from invstore.analysis.frames import results
-
     cells = _only(cells_of(context, name, revision, conditions), metrics)
-    _show(results(cells.invstore.summary()), form)
+    _show(cells.invstore.summary(), form)
 
 
 @commands.command()
@@ -70,10 +67,8 @@ def compare(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Print each prior's ratio to a baseline, with paired errors."""
-    from invstore.analysis.frames import results
-
     cells = _only(cells_of(context, name, revision, conditions), metrics)
-    _show(results(cells.invstore.compare(baseline)), form)
+    _show(cells.invstore.compare(baseline), form)
 
 
 @commands.command()
@@ -87,10 +82,8 @@ def sample_size(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Print the n at which a metric falls to a target."""
-    from invstore.analysis.frames import results
-
     cells = cells_of(context, name, revision, conditions)
-    _show(results(cells.invstore.sample_size(target, metric)), form)
+    _show(cells.invstore.sample_size(target, metric), form)
 
 
 def _only(cells: "xr.Dataset", metrics: list[str] | None) -> "xr.Dataset":
@@ -99,8 +92,10 @@ def _only(cells: "xr.Dataset", metrics: list[str] | None) -> "xr.Dataset":
     return cells[[*(chosen(cells, name) for name in metrics), "status"]] if metrics else cells
 
 
-def _show(table: "pd.DataFrame", form: Format) -> None:
-    records = [
-        {str(name): value for name, value in row.items()} for row in table.to_dict("records")
-    ]
-    show(records, list(table.columns), form)
+def _show(result: "xr.Dataset", form: Format, columns: list[str] | None = None) -> None:
+    from invstore.analysis.frames import results
+
+    table = results(result)
+    records = [{str(k): value for k, value in row.items()} for row in table.to_dict("records")]
+    keys = sum(name in result.dims for name in table)
+    show(records, columns or list(table.columns), form, keys)

@@ -43,8 +43,10 @@ class Format(StrEnum):
     LATEX = "latex"
 
 
-def show(records: Sequence[Mapping[str, Any]], columns: Sequence[str], form: Format) -> None:
-    """Prints these columns to stdout. CSV and JSON keep every digit."""
+def show(
+    records: Sequence[Mapping[str, Any]], columns: Sequence[str], form: Format, keys: int = 0
+) -> None:
+    """Prints these columns to stdout. CSV and JSON keep every digit, as do the first `keys`."""
     rows = [[record[name] for name in columns] for record in records]
     if form is Format.JSON:
         tables = [dict(zip(columns, map(_finite, row), strict=True)) for row in rows]
@@ -54,7 +56,8 @@ def show(records: Sequence[Mapping[str, Any]], columns: Sequence[str], form: For
         csv.writer(sys.stdout, lineterminator="\n").writerows([columns, *guarded])
     else:
         numeric = [not any(isinstance(row[i], str) for row in rows) for i in range(len(columns))]
-        texts = [list(columns), *([*map(readable, columns, row)] for row in rows)]
+        declared = [place < keys for place in range(len(columns))]
+        texts = [list(columns), *([*map(readable, columns, row, declared)] for row in rows)]
         render = {Format.TABLE: _plain, Format.MARKDOWN: _markdown, Format.LATEX: _latex}[form]
         print("\n".join(render(texts, numeric)))
 

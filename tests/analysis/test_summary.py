@@ -74,11 +74,12 @@ def test_nothing_is_read_until_values_are_asked_for():
 
 def test_no_file_of_results_is_opened_until_values_are_asked_for(tmp_path):
     shutil.copy(store().path / "catalog.db", tmp_path)
-    cells = Store(tmp_path).open("study").sel(beta=1)
-    means = cells.invstore.summary()
-    assert "radius_se" in means._repr_html_() + cells._repr_html_()
-    with pytest.raises(DamageError):
-        means.compute()
+    bare = Store(tmp_path)
+    for cells in (bare.open("study").sel(beta=1), bare.query(beta=1).sel(seed=[0, 1])):
+        means = cells.invstore.summary()
+        assert "radius_se" in means._repr_html_() + cells._repr_html_() + bare._repr_html_()
+        with pytest.raises(DamageError):
+            means.compute()
 
 
 def test_a_summary_cannot_be_summarised_again():

@@ -23,6 +23,11 @@ def test_rates_uses_only_the_cells_that_meet_the_conditions(invstore):
     assert rows[0]["exponent"] == pytest.approx(0.2, abs=0.01)
 
 
+def test_a_condition_takes_several_labels(invstore):
+    rows = json.loads(invstore("summary labels prior=a_b%,<b> n=100 --format json").out)
+    assert [row["prior"] for row in rows] == ["<b>", "a_b%"]
+
+
 def test_the_table_of_rates_is_followed_by_its_sources(invstore):
     done = invstore("rates study --predicted 0.9")
     assert done.out.split("\n")[0].split()[-1] == "verdict"

@@ -68,6 +68,11 @@ def test_a_value_is_shown_on_one_line_with_the_digits_that_matter(printed, colum
     assert printed([{column: value}], Format.TABLE).split("\n")[2].strip() == text
 
 
+def test_a_key_of_any_name_keeps_its_digits(capsys):
+    show([{"step": 0.12345, "loss": 0.12345}], ["step", "loss"], Format.TABLE, keys=1)
+    assert capsys.readouterr().out.split()[-2:] == ["0.12345", "0.123"]
+
+
 def test_a_missing_number_is_null_in_json_and_empty_in_csv(printed):
     records = [{"n": 1, "error": math.nan}]
     assert json.loads(printed(records, Format.JSON)) == [{"n": 1, "error": None}]

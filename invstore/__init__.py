@@ -1,20 +1,33 @@
 """Declare, run and store posterior contraction studies for Bayesian inverse problems."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from invstore.errors import DamageError, InputError, InvstoreError, NotFoundError
 from invstore.version import __version__
 
 if TYPE_CHECKING:
+    from invstore.inference.fitting import fit
+    from invstore.inference.posterior import Posterior
     from invstore.store import Store
 
-__all__ = ["DamageError", "InputError", "InvstoreError", "NotFoundError", "Store", "__version__"]
+__all__ = [
+    "DamageError",
+    "InputError",
+    "InvstoreError",
+    "NotFoundError",
+    "Posterior",
+    "Store",
+    "__version__",
+    "fit",
+]
+
+
+# Imported on demand: the command line and the workers must start without xarray.
+_HOMES = {"Store": "store", "fit": "inference.fitting", "Posterior": "inference.posterior"}
 
 
 def __getattr__(name: str) -> object:
-    # Imported on demand: the command line and the workers must start without xarray.
-    if name == "Store":
-        from invstore.store import Store
-
-        return Store
+    if name in _HOMES:
+        return getattr(import_module(f"invstore.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'invstore' has no attribute {name!r}")

@@ -1,0 +1,121 @@
+"""The command that fits a user's own table."""
+
+import tomllib
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from invstore.cli.common import FormatOption, say
+from invstore.cli.tables import Format, show
+from invstore.errors import InputError
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+commands = typer.Typer()
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
+@commands.command()
+def fit(
+    table: Annotated[Path, typer.Argument(metavar="FILE", help="A table with a header.")],
+    x: Annotated[list[str], _option("COLUMN", "The points; twice for two dimensions.")],
+    y: Annotated[str | None, _option("COLUMN", "The measurements; none for a density.")] = None,
+    model: Annotated[str, _option("KIND", "regression, density or binary.")] = "regression",
+    operator: Annotated[str, _option("PART", "A kind, or as in 'heat(time=0.01)'.")] = "identity",
+    prior: Annotated[str | None, _option("PART", "As in 'gaussian(smoothness=2)'.")] = None,
+    sigma: Annotated[str | None, _option("SD", "The noise's sd, or its column, if known.")] = None,
+    domain: Annotated[list[str] | None, _option("LOW,HIGH", "Once for each --x.")] = None,
+    offset: Annotated[float | None, _option("NUMBER", "The c in y = c + Af, if known.")] = None,
+    per: Annotated[str | None, _option("UNIT", "For dates: year, month, week, day, …")] = None,
+    level: Annotated[float, _option("MASS", "The posterior mass in the band.")] = 0.95,
+    image: Annotated[bool, typer.Option("--image", help="Tabulate Af in place of f.")] = False,
+    at: Annotated[list[str] | None, _option("A,B,…", "Where; once for each --x.")] = None,
+    points: Annotated[int | None, _option("N", "Or on an even grid of this size.")] = None,
+    date_format: Annotated[str | None, _option("FORMAT", "Such as %d/%m/%y.")] = None,
+    decimal: Annotated[str | None, _option("MARK", "The decimal mark, '.' or ','.")] = None,
+    encoding: Annotated[str, _option("NAME", "The file's encoding.")] = "utf-8",
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Plot to a .png, .svg or .pdf."),
+    ] = None,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Estimate a function, with a credible band, from the columns of a table."""
+    from invstore.inference import fitting
+
+    if at and points:
+        raise InputError("Give --at or --points, not both.")
+    posterior = fitting.fit(
+        x,
+        y,
+        data=table,
+        model=_part(model),
+        operator=_part(operator),
+        prior=prior and _part(prior),
+        sigma=sigma and _number_or_name(sigma),
+        domain=domain and [side.split(",") for side in domain],
+        offset=offset,
+        per=per,
+        level=level,
+        date_format=date_format,
+        decimal=decimal,
+        encoding=encoding,
+    )
+    if output:
+        posterior.save_plot(output)
+        say(f"Wrote {output}")
+    else:
+        if form not in (Format.CSV, Format.JSON) and points is None:
+            points = 21 if len(x) == 1 else 6
+        where = None if points is None else posterior.grid(points, image=image)
+        _tabulate(posterior.predict(_points(at) if at else where, image=image), form)
+    say(posterior.describe(image=image))
+
+
+def _part(text: str) -> Any:
+    """A kind, a label such as series(coefficients=laplace), or a declaration's inline table."""
+    kind, bracket, inside = text.strip().partition("(")
+    try:
+        if kind.startswith("{"):
+            return tomllib.loads(f"part = {text}")["part"]
+        pairs = [pair.split("=") for pair in inside.removesuffix(")").split(",") if pair.strip()]
+        table = {key.strip(): _number_or_name(value.strip(" '\"")) for key, value in pairs}
+    except ValueError:
+        raise InputError(f"{text} is not written like gaussian(smoothness=2, scale=1).") from None
+    return {"kind": kind, **table} if bracket else kind
+
+
+def _number_or_name(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def _points(at: list[str]) -> Any:
+    import pandas as pd
+
+    axes = [axis.split(",") for axis in at]
+    if len({len(axis) for axis in axes}) > 1:
+        raise InputError("Each --at needs the same number of values.")
+    return pd.DataFrame(zip(*axes, strict=True), columns=["--at"] * len(axes))
+
+
+def _tabulate(band: "xr.Dataset", form: Format) -> None:
+    """For reading, values are rounded to the third digit of a typical sd."""
+    columns: dict[str, list[Any]] = {}
+    for name in (*band.coords, *band.data_vars):
+        values = band[name].to_series()
+        columns[str(name)] = (values.astype(str) if values.dtype.kind in "mM" else values).tolist()
+        if form not in (Format.CSV, Format.JSON) and values.dtype.kind == "f":
+            size = band["sd"].median() if name in band.data_vars else values.std() / 100
+            last = Decimal(f"{size if size > 0 else 1:.2e}")
+            columns[str(name)] = [round(Decimal(v), 2 - last.adjusted()) + 0 for v in values]
+    records = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    show(records, list(columns), form)

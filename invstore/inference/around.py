@@ -1,0 +1,48 @@
+"""Balls around the posterior mean, for data that have no truth."""
+
+from functools import cached_property
+
+import numpy as np
+
+from invstore.engine.arrays import Floats
+from invstore.engine.functions import RandomFunction, View
+from invstore.inference import bands
+from invstore.inference.scene import Scene
+
+_BATCH = 1000
+
+
+class AroundMean:
+    """Distances are root mean squares over the domain, in the units of f."""
+
+    def __init__(self, function: RandomFunction, scene: Scene, extras: dict[str, float]) -> None:
+        self._function, self._scene, self._extras = function, scene, extras
+        domain = scene.function.domain
+        side = scene.points if domain.dimension == 1 else round(2000 ** (1 / domain.dimension))
+        self._view = View(domain.lattice((np.arange(side) + 0.5) / side))
+
+    def metrics(self) -> dict[str, float]:
+        spread = self._scene.function.scale.factor * np.sqrt(np.mean(self._moments[1] ** 2))
+        radius = np.quantile(self._distances, self._scene.level)
+        return {"spread": float(spread), "credible_radius": float(radius)} | self._extras
+
+    def mass_outside(self, radius: float) -> float:
+        return float(np.mean(self._distances > radius))
+
+    @cached_property
+    def _moments(self) -> Floats:
+        return bands.summarise(self._function, self._view, None)
+
+    @cached_property
+    def _distances(self) -> Floats:
+        """Of enough draws to know their quantile to ¼%, or of 20,000."""
+        rng, found = np.random.default_rng(0), np.empty(0)
+        while found.size < 20_000 and not (found.size and _precise(found)):
+            draws = self._function.draws(self._view, _BATCH, rng) - self._moments[0]
+            found = np.append(found, np.sqrt(np.mean(draws**2, axis=1)))
+        return self._scene.function.scale.factor * found
+
+
+def _precise(distances: Floats) -> bool:
+    """A 95% quantile has a standard error of about 2 sd/√count."""
+    return bool(2 * distances.std() / np.sqrt(distances.size) < distances.mean() / 400)

@@ -1,0 +1,32 @@
+"""Everything about a posterior that is not its law: units, data and, in a study, the truth."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from invstore.engine.arrays import Floats
+from invstore.engine.functions import View
+from invstore.inference.units import Chart
+
+
+class Observations(NamedTuple):
+    """At the engine's points, in the user's units. A sample from a density has no y."""
+
+    x: Floats
+    y: Floats | None
+    label: str = "data"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scene:
+    function: Chart  # Of f.
+    image: Chart  # Of what the data observe.
+    direct: bool  # Whether these two are one function.
+    level: float
+    observations: Callable[[], Observations]
+    truth: Callable[[View], Floats] | None = None
+    title: str = ""
+    points: int = 201  # How many it takes to draw the function along one axis.
+
+    def chart(self, image: bool) -> Chart:
+        return self.image if image else self.function

@@ -2,7 +2,7 @@
 
 import html
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import xarray as xr
@@ -15,6 +15,9 @@ from invstore.storage import history, lazy, revisions
 from invstore.storage.cube import Cube, attributes_of
 from invstore.storage.query import query
 from invstore.storage.snapshot import Counts
+
+if TYPE_CHECKING:
+    from invstore.inference.posterior import Posterior
 
 
 class Store(Runner):
@@ -45,6 +48,18 @@ class Store(Runner):
         list, or a slice that includes both ends. A condition is text such as "n>1e6".
         """
         return lazy.dataset(query(self._site, filters.read(conditions, keywords), parameter_names))
+
+    def replay(
+        self, name: str, /, *, seed: int = 0, revision: int | None = None, **labels: Any
+    ) -> "Posterior":
+        """One cell's whole posterior, computed again, with the numbers that a run stores.
+
+        `labels` pick the configuration, as in `sel`. A dimension with one label may be left out.
+        """
+        from invstore.inference.replay import replay
+
+        plain, n = self.configuration(name, revision, **labels)
+        return replay(plain, n, seed, labels.get("prior"))
 
     def report(self, name: str, path: str | os.PathLike[str], metric: str | None = None) -> None:
         """Writes one self-contained HTML page with verdicts, plots, failures and provenance."""

@@ -115,7 +115,11 @@ def _tabulate(band: "xr.Dataset", form: Format) -> None:
         columns[str(name)] = (values.astype(str) if values.dtype.kind in "mM" else values).tolist()
         if form not in (Format.CSV, Format.JSON) and values.dtype.kind == "f":
             size = band["sd"].median() if name in band.data_vars else values.std() / 100
-            last = Decimal(f"{size if size > 0 else 1:.2e}")
-            columns[str(name)] = [round(Decimal(v), 2 - last.adjusted()) + 0 for v in values]
+            places = 2 - Decimal(float(size)).adjusted() if size > 0 else None
+            texts = [
+                repr(v) if places is None else f"{round(v, places):z.{max(places, 0)}f}"
+                for v in values
+            ]
+            columns[str(name)] = list(map(Decimal, texts))  # Shown as they are, and as numbers.
     records = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     show(records, list(columns), form)

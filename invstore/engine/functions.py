@@ -26,6 +26,11 @@ class Marginals(NamedTuple):
     means: Floats
     variances: Floats
 
+    def moments(self) -> tuple[Floats, Floats]:
+        """The mean and the sd."""
+        mean = self.weights @ self.means
+        return mean, np.sqrt(self.weights @ ((self.means - mean) ** 2 + self.variances))
+
 
 class Hyperposterior(NamedTuple):
     """A discrete law, with a column of values for each hyperparameter."""

@@ -15,8 +15,8 @@ _BATCH = 1000
 class AroundMean:
     """Distances are root mean squares over the domain, in the units of f."""
 
-    def __init__(self, function: RandomFunction, scene: Scene, extras: dict[str, float]) -> None:
-        self._function, self._scene, self._extras = function, scene, extras
+    def __init__(self, function: RandomFunction, scene: Scene) -> None:
+        self._function, self._scene = function, scene
         domain = scene.function.domain
         side = scene.points if domain.dimension == 1 else round(2000 ** (1 / domain.dimension))
         self._view = View(domain.lattice((np.arange(side) + 0.5) / side))
@@ -24,7 +24,8 @@ class AroundMean:
     def metrics(self) -> dict[str, float]:
         spread = self._scene.function.scale.factor * np.sqrt(np.mean(self._moments[1] ** 2))
         radius = np.quantile(self._distances, self._scene.level)
-        return {"spread": float(spread), "credible_radius": float(radius)} | self._extras
+        chain = {name: float(v[0]) for name, v in self._function.extras().items() if name == "ess"}
+        return {"spread": float(spread), "credible_radius": float(radius)} | chain
 
     def mass_outside(self, radius: float) -> float:
         return float(np.mean(self._distances > radius))

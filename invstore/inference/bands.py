@@ -14,13 +14,8 @@ def summarise(function: RandomFunction, view: View, level: float | None) -> Floa
     parts = []
     for first in range(0, len(view.x), _POINTS):
         law = function.marginals(view._replace(x=view.x[first : first + _POINTS]))
-        parts.append([*moments(law), *(quantile(law, mass) for mass in masses)])
+        parts.append([*law.moments(), *(quantile(law, mass) for mass in masses)])
     return np.hstack(parts)
-
-
-def moments(law: Marginals) -> tuple[Floats, Floats]:
-    mean = law.weights @ law.means
-    return mean, np.sqrt(law.weights @ ((law.means - mean) ** 2 + law.variances))
 
 
 def quantile(law: Marginals, mass: float) -> Floats:
@@ -32,7 +27,7 @@ def quantile(law: Marginals, mass: float) -> Floats:
         rank = (np.cumsum(law.weights[order], axis=0) < mass).sum(axis=0).clip(max=len(order) - 1)
         points = np.arange(rank.size)
         return np.asarray(law.means[order[rank, points], points])
-    mean, sd = moments(law)
+    mean, sd = law.moments()
     sds = np.sqrt(law.variances) + np.broadcast_to(1e-12 * sd + 1e-100, law.means.shape)
     own = law.means + ndtri(mass) * sds
     low, high = own.min(axis=0), own.max(axis=0)
@@ -48,7 +43,9 @@ def quantile(law: Marginals, mass: float) -> Floats:
         newton = (low <= step) & (step <= high)
         found[open_] = np.where(newton, step, (low + high) / 2)
         # Newton's error is about the square of its last step.
-        going = np.abs(found[open_] - x) > np.where(newton, 1e-4, 1e-8) * sd[open_]
+        going = np.where(
+            newton, np.abs(excess) > 2e-3 * min(mass, 1 - mass), high - low > 1e-8 * sd[open_]
+        )
         open_, low, high = open_[going], low[going], high[going]
         if not open_.size:
             break

@@ -8,14 +8,18 @@ from invstore.declaration.values import plain, shown
 from invstore.declaration.variants import TIE, expand, read_entry
 from invstore.engine.setting import KINDS
 from invstore.errors import InputError
-from invstore.inference import regression
-from invstore.inference.columns import Spelling, numbers
+from invstore.inference import counting, regression
+from invstore.inference.columns import Spelling, numbers, outcomes
 from invstore.inference.posterior import Posterior, checked_level
 from invstore.inference.request import Request
 from invstore.inference.samples import gather
 
 # For each model, how y is read and how the data are fitted.
-_METHODS = {"regression": (numbers, regression.fit)}
+_METHODS = {
+    "regression": (numbers, regression.fit),
+    "density": (None, counting.fit_density),
+    "binary": (outcomes, counting.fit_binary),
+}
 
 
 def fit(

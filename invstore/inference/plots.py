@@ -118,9 +118,12 @@ def _curves(function: RandomFunction, scene: Scene, draws: int, image: bool, ax:
 
 def _data(ax: Axes, chart: Chart, data: Observations) -> None:
     if data.y is None:
-        heights, edges = np.histogram(data.x, min(round(len(data.x) ** 0.5) + 5, 100), (0, 1))
-        density = heights / (len(data.x) * np.diff(edges)) * chart.scale.factor
-        ax.stairs(density, *chart.outward(edges), fill=True, color="0.85", label=data.label)
+        assert data.counts is not None
+        # A power of two, so that no bin cuts a cell of simulated counts.
+        bins = 2 ** min(round(math.log2(data.counts.sum()) / 2.5 + 1), 7)
+        density, edges = np.histogram(data.x, bins, (0, 1), True, data.counts)
+        heights, [x] = chart.scale.factor * np.append(density, 0), chart.outward(edges)
+        ax.fill_between(x, heights, step="post", color="0.85", lw=0, label=data.label, zorder=1)
         return
     kept, style = _marks(len(data.x))
     ax.scatter(chart.outward(data.x[kept])[0], data.y[kept], c="0.3", label=data.label, **style)
@@ -163,21 +166,19 @@ def _image(chart: Chart, title: str, values: Floats, shared: Normalize | None, a
 
 def _scatter(chart: Chart, data: Observations, shared: Normalize | None, ax: Axes) -> None:
     kept, style = _marks(len(data.x))
-    style |= {"alpha": 1} | (
-        {"c": "0.3"} if data.y is None else {"c": data.y[kept], "norm": shared}
-    )
+    assert data.y is not None
+    style |= {"alpha": 1, "c": data.y[kept], "norm": shared}
     marks = ax.scatter(*chart.outward(data.x[kept]), **style)
     ax.margins(0.01)
-    _key(ax, chart, data.label, None if data.y is None else marks)
+    _key(ax, chart, data.label, marks)
 
 
 def _key(ax: Axes, chart: Chart, title: str, colours: Any) -> None:
     ax.set_title(wrapped(title, 36), **PLAIN)
     ax.set_box_aspect(1)
     _label(ax, chart, chart.axes[1].name)
-    if colours is not None:
-        bar = ax.figure.colorbar(colours, cax=ax.inset_axes((1.04, 0, 0.05, 1)))
-        bar.ax.tick_params(labelsize="small")
+    bar = ax.figure.colorbar(colours, cax=ax.inset_axes((1.04, 0, 0.05, 1)))
+    bar.ax.tick_params(labelsize="small")
 
 
 def _label(ax: Axes, chart: Chart, upright: str) -> None:

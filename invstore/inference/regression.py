@@ -22,6 +22,8 @@ from invstore.inference.samples import Sample
 from invstore.inference.scene import Observations, Scene
 from invstore.inference.units import Axis, Chart, Scale
 
+_LEAST_NOISE = 1e-5  # Of the range of y. Below it a study's evidence is lost to rounding.
+
 
 def fit(sample: Sample, request: Request) -> Posterior:
     operator, own = request.operator, frames.nature(request.operator)
@@ -73,7 +75,7 @@ def fit(sample: Sample, request: Request) -> Posterior:
         title=f"{request.label}, n = {y.size:,}",
         points=points,
     )
-    return Posterior(function, scene, AroundMean(function, scene, {}), factors)
+    return Posterior(function, scene, AroundMean(function, scene), factors)
 
 
 def _named(
@@ -81,21 +83,21 @@ def _named(
 ) -> tuple[RandomFunction, float]:
     """The posterior under the user's prior, and the engine's value of a scale of 1.
 
-    A fit under the default prior shows the sizes of f and of the noise, if they are not given.
+    A fit under the default prior shows the sizes of f and of the noise, and how fine f is.
     """
     prior, operator, literal = request.prior, request.operator, "scale" in request.given
     if not isinstance(prior, Expansion):
-        raise InputError(f"{request.label} cannot be fitted to real data by regression.")
-    size, sigma = 1 / factor, 1.0
-    if not (literal and data.known):
+        raise InputError(f"the {request.label} has no posterior under the model regression.")
+    size, sigma, terms = 1 / factor, 1.0, 32
+    if not (literal and data.known and data.y.size <= 2 * terms):
         pilot = default_posterior(data, operator, offset)
-        law = pilot.hyperposterior
-        sigma = max(float(law.probabilities @ law.values.get("sigma", law.probabilities)), 1e-5)
+        terms = pilot.columns.waves // 4
+        if not data.known:
+            sigma = max(pilot.extras()["posterior_sigma"].item(), _LEAST_NOISE)
         if not literal:
             side = round(1000 ** (1 / operator.dimension))
             view = View(operator.domain.lattice((np.arange(side) + 0.5) / side))
-            draws = pilot.draws(view, 100, np.random.default_rng(0))
-            size = float(np.sqrt(np.mean(draws**2)))
+            size = float(np.sqrt(np.mean(np.hypot(*pilot.marginals(view).moments()) ** 2)))
     changes: dict[str, object] = {"scale": prior.scale * size}
     if "basis" not in request.given and isinstance(Columns(operator, False, 0).system, Padded):
         changes["basis"] = Cosine()
@@ -106,6 +108,7 @@ def _named(
         free_scale=not literal,
         free_offset=offset,
         wide=wide,
+        terms=terms,
     )
     function = named_posterior(task, sigma)
     return Widened(function) if wide else function, size

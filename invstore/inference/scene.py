@@ -15,6 +15,7 @@ class Observations(NamedTuple):
     x: Floats
     y: Floats | None
     label: str = "data"
+    counts: Floats | None = None  # How often a sample has each x.
 
 
 @dataclass(frozen=True, kw_only=True)

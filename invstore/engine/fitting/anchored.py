@@ -36,7 +36,7 @@ class Anchored(Operator):
 
     def series(self, f: Coefficients, x: Floats, tolerance: float) -> Floats:
         level = self.anchor.roots**2 @ self.inner.series(f, self.anchor.x, tolerance)
-        return self.gain * (self.inner.series(f, x, tolerance) - level)
+        return self.gain * (self.inner.series(f, x, tolerance) - float(level))
 
 
 @remembered

@@ -1,4 +1,4 @@
-"""Posteriors at several noise levels as one, and a posterior on a wider domain than the user's."""
+"""Posteriors at several noise levels as one, and posteriors on another domain."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,10 +14,15 @@ def widened(x: Floats) -> Floats:
     return x / 2 + 1 / 4
 
 
-class Widened(RandomFunction):
+class _Wrapped(RandomFunction):
     def __init__(self, inner: RandomFunction) -> None:
         self._inner, self.hyperposterior = inner, inner.hyperposterior
 
+    def extras(self) -> dict[str, Floats]:
+        return self._inner.extras()
+
+
+class Widened(_Wrapped):
     def draws(self, view: View, count: int, rng: np.random.Generator) -> Floats:
         return self._inner.draws(view._replace(x=widened(view.x)), count, rng)
 
@@ -25,19 +30,27 @@ class Widened(RandomFunction):
         return self._inner.marginals(view._replace(x=widened(view.x)))
 
 
+class Supported(_Wrapped):
+    """A density, which is zero outside [0, 1]."""
+
+    def draws(self, view: View, count: int, rng: np.random.Generator) -> Floats:
+        inside = view.x.clip(0, 1)
+        return np.asarray(self._inner.draws(View(inside), count, rng) * (inside == view.x))
+
+
 @dataclass(frozen=True)
 class Member:
     function: RandomFunction
     sigma: float | None  # None if it is known.
     offset_sd: float  # Of the offset, given f.
-    log_joint: float  # Of the data and this noise level, up to a constant if a chain was used.
+    log_evidence: float  # Given this noise level.
 
 
 class Mixed(RandomFunction):
-    def __init__(self, members: Sequence[Member], has_evidence: bool) -> None:
-        total = float(np.logaddexp.reduce([member.log_joint for member in members]))
-        self._members = members
-        self._weights = np.exp([member.log_joint - total for member in members])
+    def __init__(self, members: Sequence[Member], log_joint: Floats, exact: bool) -> None:
+        """Unless they are exact, the members are chains and `log_joint` lacks a constant."""
+        total = float(np.logaddexp.reduce(log_joint))
+        self._members, self._exact, self._weights = members, exact, np.exp(log_joint - total)
         self._weights /= self._weights.sum()
         laws = [member.function.hyperposterior for member in members]
         values = {key: np.concatenate([law.values[key] for law in laws]) for key in laws[0].values}
@@ -45,8 +58,12 @@ class Mixed(RandomFunction):
             sizes = [law.probabilities.size for law in laws]
             values["sigma"] = np.repeat([float(member.sigma or 0) for member in members], sizes)
         masses = [w * law.probabilities for w, law in zip(self._weights, laws, strict=True)]
-        evidence = total if has_evidence else np.nan
+        evidence = total if exact else np.nan
         self.hyperposterior = Hyperposterior(values, np.concatenate(masses), evidence)
+
+    def extras(self) -> dict[str, Floats]:
+        sizes = [found["ess"] for m in self._members if "ess" in (found := m.function.extras())]
+        return super().extras() | ({"ess": np.min(sizes, axis=0)} if sizes else {})
 
     def draws(self, view: View, count: int, rng: np.random.Generator) -> Floats:
         chosen = rng.choice(self._weights.size, count, p=self._weights)
@@ -58,11 +75,13 @@ class Mixed(RandomFunction):
         return values
 
     def marginals(self, view: View) -> Marginals:
+        if not self._exact:
+            # Rare values of a hyperparameter carry much of an sd, so a quick chain runs long.
+            count = self._members[0].function.most // 4
+            draws = self.draws(view, count, np.random.default_rng(0))
+            return Marginals(np.full(count, 1 / count), draws, np.zeros((1, 1)))
         laws = []
         for weight, member in zip(self._weights, self._members, strict=True):
             weights, means, variances = member.function.marginals(view)
-            if len(self._members) > 1 and not variances.any():
-                return super().marginals(view)  # As many draws in all as each would take.
-            variances = np.broadcast_to(variances + view.image * member.offset_sd**2, means.shape)
-            laws.append((weight * weights, means, variances))
+            laws.append((weight * weights, means, variances + view.image * member.offset_sd**2))
         return Marginals(*map(np.concatenate, zip(*laws, strict=True)))

@@ -11,27 +11,20 @@ from functools import cache
 import numpy as np
 
 from invstore.engine.arrays import Floats
-from invstore.engine.bases.basis import System
-from invstore.engine.data import Data
-from invstore.engine.dense.conjugate import DenseConjugate, Problem
-from invstore.engine.dense.terms import Projected
+from invstore.engine.fitting import terms
 from invstore.engine.fitting.anchored import Anchored
 from invstore.engine.fitting.measurements import Measurements
 from invstore.engine.fitting.mixed import Member, Mixed, widened
+from invstore.engine.fitting.terms import Measured
 from invstore.engine.functions import RandomFunction, View
-from invstore.engine.gauges import Gauge
 from invstore.engine.hierarchy import Continuous, Fixed, Hierarchy
-from invstore.engine.infer import infer
 from invstore.engine.laws import Normal
-from invstore.engine.noise import Noise
-from invstore.engine.norms import Norm
-from invstore.engine.observations import Points, Scattered
+from invstore.engine.observations import Points
 from invstore.engine.operators import Operator
-from invstore.engine.posterior import Inference
 from invstore.engine.priors.prior import Expansion
-from invstore.engine.sequences.sums import tail_sum
+from invstore.engine.sequences.coefficients import ZERO
 
-_NEGLIGIBLE = 8  # In the log posterior.
+_NEGLIGIBLE = 7  # In the log posterior.
 _SCALE_SD = 5  # Of the logarithm of a scale that is not given, around that of the data.
 
 
@@ -43,43 +36,34 @@ class Task:
     free_scale: bool
     free_offset: bool  # If so, y has a weighted mean of zero.
     wide: bool  # Whether the data are to lie in the middle half of the prior's domain.
+    terms: int  # At least so many are needed to follow the data.
 
     @property
     def freedom(self) -> int:
         return self.data.n - self.free_offset
 
-    def observed(self, sigma: float) -> Scattered:
+    def observed(self, sigma: float) -> Measured:
         data, operator = self.data, self.operator
         x = widened(data.x) if self.wide else data.x
+        points = Points(x, data.weights / data.weights.sum())
         if self.free_offset or (self.wide and operator.smoothing):
-            mean = Points(x, data.weights / data.weights.sum())
-            anchor = mean if self.free_offset else Points(widened(np.zeros(1)))
+            anchor = points if self.free_offset else Points(widened(np.zeros(1)))
             gain = (1.0 + self.wide) ** operator.smoothing
             operator = Anchored(inner=operator, anchor=anchor, gain=gain)
-        return Scattered.observed(operator, x, data.y, sigma / np.sqrt(data.weights))
-
-    def hierarchy(self) -> Hierarchy:
-        prior = self.prior.hierarchy(replace(self.observed(1), n=self.data.n))
-        if not (self.free_scale and isinstance(prior, Fixed)):
-            return prior
-        constant = math.log(math.sqrt(2 * math.pi) * _SCALE_SD)
-        return Continuous(
-            operator=prior.operator,
-            basis=prior.basis,
-            law=prior.law,
-            variable="posterior_scale",
-            value=np.exp,
-            log_density=lambda t: -((t / _SCALE_SD) ** 2) / 2 - constant,
-            scales=lambda t, k: math.exp(t) * prior.scales(k),
-            span=(-40, 40),
-            step=0.3,
-            empirical=False,
+        return Measured(
+            operator=operator,
+            truth=ZERO,
+            beta=math.nan,
+            n=data.n,
+            points=points,
+            sigma=sigma * math.sqrt(data.n / data.weights.sum()),
+            y=data.y,
+            terms=self.terms,
         )
 
     def member(self, prior: Hierarchy, sigma: float) -> Member:
         data, total = self.data, self.data.weights.sum()
-        inference = _inference(prior, self.observed(sigma))
-        function = inference.posterior(Noise.silence(inference.width)).function()
+        function = terms.function(prior, self.observed(sigma))
         # The engine's evidence is relative to that of f = 0.
         squares = data.weights @ data.y**2 + data.scatter
         null = data.log_constant - self.freedom * math.log(sigma) - squares / sigma**2 / 2
@@ -88,79 +72,83 @@ class Task:
             function=function,
             sigma=None if data.known else sigma,
             offset_sd=self.free_offset * sigma / math.sqrt(total),
-            log_joint=null + function.hyperposterior.log_evidence,
+            log_evidence=float(null + function.hyperposterior.log_evidence),
         )
 
-
-class OwnNorm(Norm):
-    """The length of a prior's own coefficients. It only decides how many of them matter."""
-
-    kind = "own"
-
-    def gauge(self, data: Data, basis: System, terms: int) -> Gauge:
-        zero = np.zeros(terms)
-        return Gauge(rows=np.eye(terms), truth=zero, rest=0, tail=lambda v: tail_sum(v, terms + 1))
+    def squares(self, function: RandomFunction) -> float:
+        """The posterior mean of the weighted sum of squared residuals."""
+        data, count = self.data, min(max(10**7 // self.data.y.size, 20), 4000)
+        view = View(widened(data.x) if self.wide else data.x, image=True)
+        fitted = function.draws(view, count, np.random.default_rng(0))
+        return float(np.mean((fitted - data.y) ** 2 @ data.weights)) + data.scatter
 
 
-def _inference(prior: Hierarchy, data: Data) -> Inference:
-    inference = infer(prior, data, OwnNorm())
-    if isinstance(prior, Fixed) and isinstance(inference, Projected) and inference.terms <= 256:
-        # A value at a point needs more terms than a norm does.
-        linear = data.likelihood(prior.basis, terms := 4 * inference.terms)
-        problem = Problem(linear, OwnNorm().gauge(data, prior.basis, terms))
-        return Projected(linear, DenseConjugate(problem, prior))
-    return inference
+def with_free_scale(prior: Hierarchy) -> Hierarchy:
+    """A prior that has no hyperparameter gets a log-normal factor, so that it can adapt."""
+    if not isinstance(prior, Fixed):
+        return prior
+    constant = math.log(math.sqrt(2 * math.pi) * _SCALE_SD)
+    return Continuous(
+        operator=prior.operator,
+        basis=prior.basis,
+        law=prior.law,
+        variable="posterior_scale",
+        value=np.exp,
+        log_density=lambda t: -((t / _SCALE_SD) ** 2) / 2 - constant,
+        scales=lambda t, k: math.exp(t) * prior.scales(k),
+        span=(-40, 40),
+        step=0.3,
+        empirical=False,
+    )
 
 
 def named_posterior(task: Task, guess: float) -> Mixed:
     """An unknown σ has the prior 1/σ from a fifth of the guess on: at zero, f fits any data."""
-    prior = task.hierarchy()
-    exact = prior.law.is_gaussian
+    prior = task.prior.hierarchy(task.observed(guess))
+    prior = with_free_scale(prior) if task.free_scale else prior
+    count = terms.enough_terms(replace(prior, law=Normal()), task.observed(guess))
+    task, exact = replace(task, terms=count), prior.law.is_gaussian
     if task.data.known:
         member = task.member(prior, 1)
-        return Mixed([member if exact else replace(member, log_joint=0)], exact)
+        return Mixed([member], np.array([member.log_evidence if exact else 0]), exact)
+
     step = 1.25 / math.sqrt(2 * task.freedom)
-    gaussian = replace(prior, law=Normal())
-    at = cache(lambda j: task.member(gaussian, guess * math.exp(j * step)))
-    places = _plausible(lambda j: at(j).log_joint, -int(math.log(5) / step), step, task.freedom)
+    at = cache(lambda j: task.member(prior, guess * math.exp(j * step)))
+    squares = cache(lambda j: task.squares(at(j).function) / guess**2)
+
+    def rise(j: int) -> float:
+        if exact:
+            return at(j + 1).log_evidence - at(j).log_evidence
+        # A chain gives no evidence, but its slope in log σ is E(squares)/σ² − freedom.
+        fall = math.exp(-2 * j * step) * -math.expm1(-2 * step)
+        return (squares(j) + squares(j + 1)) / 4 * fall - task.freedom * step
+
+    heights = _plausible(rise, -int(math.log(5) / step), step, task.freedom)
+    members, joint = [at(j) for j in heights], np.array(list(heights.values()))
     if exact:
-        members = [replace(at(j), log_joint=at(j).log_joint + math.log(step)) for j in places]
-        return Mixed(members, True)
-    sigmas = guess * np.exp(np.array(places) * step)
-    return Mixed(_weighed([task.member(prior, sigma) for sigma in sigmas], sigmas, task), False)
+        joint += members[0].log_evidence - joint[0] + math.log(step)
+    return Mixed(members, joint, exact)
 
 
-def _plausible(height: Callable[[int], float], least: int, step: float, freedom: int) -> range:
-    """The places on a lattice of log σ that hold its posterior."""
+def _plausible(
+    rise: Callable[[int], float], least: int, step: float, freedom: int
+) -> dict[int, float]:
+    """The log posterior where it matters on a lattice of log σ, from its rise at each step."""
     j = 0
     for _ in range(30):  # Each jump is to the mode that fixed residuals would give.
-        slope = (height(j + 1) - height(j)) / step
-        jump = max(round(math.log(max(1 + slope / freedom, 0.1)) / 2 / step), least - j)
+        ratio = max(1 + rise(j) / step / freedom, 0.1)
+        jump = max(round(math.log(ratio) / 2 / step), least - j)
         if abs(jump) <= 2:
             break
         j += jump
-    low, high = j, j + 1
+    heights, low, high = {j: 0.0}, j, j
     while True:
-        floor = max(map(height, range(low, high + 1))) - _NEGLIGIBLE
-        if height(high) > floor:
+        floor = max(heights.values()) - _NEGLIGIBLE
+        if heights[high] > floor:
+            heights[high + 1] = heights[high] + rise(high)
             high += 1
-        elif low > least and height(low) > floor:
+        elif low > least and heights[low] > floor:
+            heights[low - 1] = heights[low] - rise(low - 1)
             low -= 1
         else:
-            kept = [j for j in range(low, high + 1) if height(j) > floor]
-            return range(kept[0], kept[-1] + 1)
-
-
-def _weighed(members: list[Member], sigmas: Floats, task: Task) -> list[Member]:
-    """A chain gives no evidence, but it gives its slope in log σ: E(squares)/σ² − freedom."""
-    data, rng = task.data, np.random.default_rng(0)
-    view = View(widened(data.x) if task.wide else data.x, image=True)
-
-    def squares(function: RandomFunction) -> float:
-        fitted = function.draws(view, min(max(10**7 // data.y.size, 20), 2000), rng)
-        return float(np.mean((fitted - data.y) ** 2 @ data.weights)) + data.scatter
-
-    found = np.array([squares(member.function) for member in members])
-    rises = -(found[1:] + found[:-1]) / 4 * np.diff(sigmas**-2.0)
-    heights = np.append(0, rises.cumsum()) - task.freedom * np.log(sigmas)
-    return [replace(m, log_joint=h) for m, h in zip(members, heights, strict=True)]
+            return {j: height for j, height in sorted(heights.items()) if height > floor}

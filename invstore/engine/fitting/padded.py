@@ -36,7 +36,7 @@ class Padded(System):
         return np.column_stack([(x**2 - x) / 2, x, (sines[1:] - sines[0]) / (np.pi / 2 * k)])
 
     def _ranks(self, k: Ranks) -> Ranks:
-        return np.maximum(k - self.dimension, 1)
+        return np.asarray(np.maximum(k - self.dimension, 1))
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Columns:
     @cached_property
     def frequencies(self) -> Floats:
         """Of the plane, which are zero, and of the waves, in radians."""
-        plane = np.count_nonzero(self.system.frequency(first(8)) == 0) or 1
+        plane = int(np.sum(self.system.frequency(first(8)) == 0)) or 1
         return np.pi * self.system.frequency(first(plane + self.waves))
 
     @property

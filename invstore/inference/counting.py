@@ -1,0 +1,114 @@
+"""Fits a density to a sample, and a probability to binary outcomes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from invstore.engine.counts.binary import BinaryData
+from invstore.engine.counts.density import DensityData
+from invstore.engine.data import Data
+from invstore.engine.fitting.mixed import Supported, Widened, widened
+from invstore.engine.fitting.named import with_free_scale
+from invstore.engine.functions import RandomFunction
+from invstore.engine.infer import infer
+from invstore.engine.models import Binary
+from invstore.engine.noise import Noise
+from invstore.engine.norms import L2
+from invstore.engine.operators import Identity
+from invstore.engine.priors.gaussian import Gaussian
+from invstore.engine.priors.prior import Expansion
+from invstore.errors import InputError
+from invstore.inference import frames
+from invstore.inference.around import AroundMean
+from invstore.inference.observed import counted
+from invstore.inference.posterior import Posterior
+from invstore.inference.request import Request
+from invstore.inference.samples import Sample
+from invstore.inference.scene import Scene
+from invstore.inference.units import Axis, Chart, Scale
+
+# On the log density or the latent function, with a free scale.
+_DEFAULT = Gaussian.model_validate({"smoothness": 2})
+
+
+def fit_density(sample: Sample, request: Request) -> Posterior:
+    _check(sample, request)
+    [axis] = (
+        frames.given_axes(sample.x, request)
+        if request.domain is not None
+        else [_support(sample, request)]
+    )
+    scale = Scale(f"density per {axis.per}" if axis.per else "density", 1 / axis.length)
+    chart = Chart(domain=Identity().domain, axes=(axis,), scale=scale, spelling=request.spelling)
+    data = DensityData.observed(chart.inward(sample.x))
+    chart = replace(chart, reach=1e9)
+    return _posterior(Supported(_function(data, request)), data, chart, chart, request)
+
+
+def fit_binary(sample: Sample, request: Request) -> Posterior:
+    _check(sample, request)
+    assert sample.y is not None
+    assert isinstance(request.model, Binary)
+    y, link, wide = sample.y.to_numpy(), request.model.link, "basis" not in request.given
+    if y.min() == y.max() and request.prior is None:
+        raise InputError(f"{sample.y.name} is {y[0]:g} in every row, so there is nothing to fit.")
+    image = Chart(
+        domain=Identity().domain,
+        axes=tuple(frames.regression_axes(sample.x, request)),
+        scale=Scale(f"probability of {sample.y.name}"),
+        spelling=request.spelling,
+    )
+    x = image.inward(sample.x)
+    function = _function(BinaryData.observed(widened(x) if wide else x, y, link), request)
+    image = replace(image, reach=0.25 * wide)
+    name = {"logistic": "log odds"}.get(link, link)
+    latent = replace(image, scale=Scale(f"{name} of {sample.y.name}"))
+    data = BinaryData.observed(x, y, link)
+    return _posterior(Widened(function) if wide else function, data, latent, image, request)
+
+
+def _check(sample: Sample, request: Request) -> None:
+    model = request.model.kind
+    if len(sample.x) > 1:
+        raise InputError(f"the model {model} takes one column as x, not {len(sample.x)}.")
+    unused = {"operator": request.operator != Identity(), "offset": request.offset}
+    for name, given in (unused | {"sigma": sample.sd is not None}).items():
+        if given:
+            raise InputError(f"the model {model} has no {name}: leave it out.")
+
+
+def _support(sample: Sample, request: Request) -> Axis:
+    """Past each extreme by the span of the outer five values: far for a tail, not for an edge."""
+    [axis], ordered = frames.ranges(sample.x, request.per), sample.x[0].sort_values()
+    least, inner = (axis.high - axis.low) / len(ordered), min(4, len(ordered) // 2)
+    low = axis.low - max(ordered.iloc[inner] - axis.low, least)
+    high = axis.high + max(axis.high - ordered.iloc[-1 - inner], least)
+    return Axis.between(axis.name, low, high, axis.per)
+
+
+def _function(data: Data, request: Request) -> RandomFunction:
+    prior = request.prior or _DEFAULT
+    if isinstance(prior, Expansion) and "scale" not in request.given:
+        inference = infer(with_free_scale(prior.hierarchy(data)), data, L2())
+    else:
+        inference = prior.infer(data, L2())
+    return inference.posterior(Noise("fit", np.arange(1), 0)).function()
+
+
+def _posterior(
+    function: RandomFunction,
+    data: BinaryData | DensityData,
+    own: Chart,
+    image: Chart,
+    request: Request,
+) -> Posterior:
+    scene = Scene(
+        function=own,
+        image=image,
+        direct=own is image,
+        level=request.level,
+        observations=lambda: counted(data),
+        title=f"{request.label}, n = {data.n:,}",
+    )
+    evidence = {"log_evidence": data.n * np.log(own.scale.factor)}
+    return Posterior(function, scene, AroundMean(function, scene), evidence)

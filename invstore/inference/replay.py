@@ -1,0 +1,74 @@
+"""A stored cell's whole posterior, computed again from its configuration and its seed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from invstore.engine import posterior, solver
+from invstore.engine.counts.data import Counts
+from invstore.engine.domains import Chords, Domain
+from invstore.engine.observations.noisy import Noisy
+from invstore.engine.operators import Identity
+from invstore.engine.setting import Setting
+from invstore.errors import InputError
+from invstore.inference import observed
+from invstore.inference.posterior import Posterior
+from invstore.inference.scene import Observations, Scene
+from invstore.inference.units import Axis, Chart, Scale
+
+
+@dataclass
+class AroundTruth:
+    """Distances in the declared norm."""
+
+    estimate: posterior.Estimate
+    level: float
+
+    def metrics(self) -> dict[str, float]:
+        return {name: float(v[0]) for name, v in self.estimate.metrics(self.level).items()}
+
+    def mass_outside(self, radius: float) -> float:
+        if not isinstance(self.estimate, posterior.Posterior):
+            raise InputError("this estimator has no posterior, and so no mass.")
+        return 1 - self.estimate.mass_within(radius)
+
+
+def replay(plain: Mapping[str, Any], n: int, seed: int, label: str | None) -> Posterior:
+    """`label` is the prior's."""
+    if "arguments" in plain:
+        raise InputError("a model of your own returns numbers, and has no posterior to replay.")
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**62:
+        raise InputError(f"seed must be a whole number that is at least 0, not {seed!r}.")
+    setting = Setting.from_plain(plain)
+    if reason := setting.unmet():
+        raise InputError(f"this cell is not applicable: {reason}.")
+    data, estimate = solver.solve(setting, n, int(seed))
+    operator, model = setting.operator, setting.model
+
+    def observations() -> Observations:
+        if isinstance(data, Counts):
+            return observed.counted(data)
+        assert isinstance(data, Noisy)
+        return observed.noisy(data, solver._key(setting, n), seed)
+
+    names = ("f", "Af") if model.is_gaussian else ("f", "probability")
+    names = ("density", "density") if model.estimates_density else names
+    size = f"{n:,}" if n < 10**7 else f"{n:.3g}"
+    scene = Scene(
+        function=_chart(operator.domain, names[0]),
+        image=_chart(operator.image_domain, names[1]),
+        direct=model.estimates_density or (model.is_gaussian and isinstance(operator, Identity)),
+        level=setting.level,
+        observations=observations,
+        truth=lambda view: (data.truth_image if view.image else data.truth_values)(view.x),
+        title=f"{label or setting.prior.kind}, β = {setting.beta:g}, n = {size}, seed {seed}",
+        points=501,
+    )
+    return Posterior(estimate.function(), scene, AroundTruth(estimate, setting.level), {})
+
+
+def _chart(domain: Domain, name: str) -> Chart:
+    names = ["x"] if domain.dimension == 1 else ["x₁", "x₂", "x₃"][: domain.dimension]
+    names = ["s", "θ"] if isinstance(domain, Chords) else names
+    return Chart(domain=domain, axes=tuple(map(Axis, names)), scale=Scale(name))

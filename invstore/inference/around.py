@@ -15,8 +15,9 @@ _BATCH = 1000
 class AroundMean:
     """Distances are root mean squares over the domain, in the units of f."""
 
-    def __init__(self, function: RandomFunction, scene: Scene) -> None:
-        self._function, self._scene = function, scene
+    def __init__(self, function: RandomFunction, scene: Scene, source: RandomFunction) -> None:
+        """`source` is what the function is made from, and knows the `ess` if it is a chain."""
+        self._function, self._scene, self._source = function, scene, source
         domain = scene.function.domain
         side = scene.points if domain.dimension == 1 else round(2000 ** (1 / domain.dimension))
         self._view = View(domain.lattice((np.arange(side) + 0.5) / side))
@@ -24,7 +25,7 @@ class AroundMean:
     def metrics(self) -> dict[str, float]:
         spread = self._scene.function.scale.factor * np.sqrt(np.mean(self._moments[1] ** 2))
         radius = np.quantile(self._distances, self._scene.level)
-        chain = {name: float(v[0]) for name, v in self._function.extras().items() if name == "ess"}
+        chain = {name: float(v[0]) for name, v in self._source.extras().items() if name == "ess"}
         return {"spread": float(spread), "credible_radius": float(radius)} | chain
 
     def mass_outside(self, radius: float) -> float:
@@ -36,7 +37,7 @@ class AroundMean:
 
     @cached_property
     def _distances(self) -> Floats:
-        """Of enough draws to know their quantile to ¼%, or of 20,000."""
+        """Of enough draws to know their quantile to ½%, or of 20,000."""
         rng, found = np.random.default_rng(0), np.empty(0)
         while found.size < 20_000 and not (found.size and _precise(found)):
             draws = self._function.draws(self._view, _BATCH, rng) - self._moments[0]
@@ -46,4 +47,4 @@ class AroundMean:
 
 def _precise(distances: Floats) -> bool:
     """A 95% quantile has a standard error of about 2 sd/√count."""
-    return bool(2 * distances.std() / np.sqrt(distances.size) < distances.mean() / 400)
+    return bool(2 * distances.std() / np.sqrt(distances.size) < distances.mean() / 200)

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from invstore.engine.counts.binary import BinaryData
+from invstore.engine.counts.data import Counts
 from invstore.engine.counts.density import DensityData
-from invstore.engine.data import Data
-from invstore.engine.fitting.mixed import Supported, Widened, widened
+from invstore.engine.fitting.mixed import Supported
 from invstore.engine.fitting.named import with_free_scale
+from invstore.engine.fitting.padded import Wide
 from invstore.engine.functions import RandomFunction
 from invstore.engine.infer import infer
 from invstore.engine.models import Binary
@@ -17,6 +18,7 @@ from invstore.engine.norms import L2
 from invstore.engine.operators import Identity
 from invstore.engine.priors.gaussian import Gaussian
 from invstore.engine.priors.prior import Expansion
+from invstore.engine.sampling.pooled import Derived
 from invstore.errors import InputError
 from invstore.inference import frames
 from invstore.inference.around import AroundMean
@@ -42,14 +44,14 @@ def fit_density(sample: Sample, request: Request) -> Posterior:
     chart = Chart(domain=Identity().domain, axes=(axis,), scale=scale, spelling=request.spelling)
     data = DensityData.observed(chart.inward(sample.x))
     chart = replace(chart, reach=1e9)
-    return _posterior(Supported(_function(data, request)), data, chart, chart, request)
+    return _posterior(data, chart, chart, request)
 
 
 def fit_binary(sample: Sample, request: Request) -> Posterior:
     _check(sample, request)
     assert sample.y is not None
     assert isinstance(request.model, Binary)
-    y, link, wide = sample.y.to_numpy(), request.model.link, "basis" not in request.given
+    y, link = sample.y.to_numpy(), request.model.link
     if y.min() == y.max() and request.prior is None:
         raise InputError(f"{sample.y.name} is {y[0]:g} in every row, so there is nothing to fit.")
     image = Chart(
@@ -58,13 +60,11 @@ def fit_binary(sample: Sample, request: Request) -> Posterior:
         scale=Scale(f"probability of {sample.y.name}"),
         spelling=request.spelling,
     )
-    x = image.inward(sample.x)
-    function = _function(BinaryData.observed(widened(x) if wide else x, y, link), request)
-    image = replace(image, reach=0.25 * wide)
+    data = BinaryData.observed(image.inward(sample.x), y, link)
+    image = replace(image, reach=0.25 * ("basis" not in request.given))
     name = {"logistic": "log odds"}.get(link, link)
     latent = replace(image, scale=Scale(f"{name} of {sample.y.name}"))
-    data = BinaryData.observed(x, y, link)
-    return _posterior(Widened(function) if wide else function, data, latent, image, request)
+    return _posterior(data, latent, image, request)
 
 
 def _check(sample: Sample, request: Request) -> None:
@@ -86,22 +86,22 @@ def _support(sample: Sample, request: Request) -> Axis:
     return Axis.between(axis.name, low, high, axis.per)
 
 
-def _function(data: Data, request: Request) -> RandomFunction:
+def _function(data: Counts, request: Request) -> RandomFunction:
     prior = request.prior or _DEFAULT
-    if isinstance(prior, Expansion) and "scale" not in request.given:
-        inference = infer(with_free_scale(prior.hierarchy(data)), data, L2())
+    if isinstance(prior, Expansion):
+        hierarchy = prior.hierarchy(data)
+        hierarchy = hierarchy if "basis" in request.given else replace(hierarchy, basis=Wide())
+        hierarchy = hierarchy if "scale" in request.given else with_free_scale(hierarchy)
+        inference = infer(hierarchy, data, L2())
     else:
         inference = prior.infer(data, L2())
     return inference.posterior(Noise("fit", np.arange(1), 0)).function()
 
 
-def _posterior(
-    function: RandomFunction,
-    data: BinaryData | DensityData,
-    own: Chart,
-    image: Chart,
-    request: Request,
-) -> Posterior:
+def _posterior(data: Counts, own: Chart, image: Chart, request: Request) -> Posterior:
+    function = _function(data, request)
+    source = function.series if isinstance(function, Derived) else function
+    function = Supported(function) if request.model.estimates_density else function
     scene = Scene(
         function=own,
         image=image,
@@ -111,4 +111,4 @@ def _posterior(
         title=f"{request.label}, n = {data.n:,}",
     )
     evidence = {"log_evidence": data.n * np.log(own.scale.factor)}
-    return Posterior(function, scene, AroundMean(function, scene), evidence)
+    return Posterior(function, scene, AroundMean(function, scene, source), evidence)

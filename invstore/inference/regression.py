@@ -75,7 +75,7 @@ def fit(sample: Sample, request: Request) -> Posterior:
         title=f"{request.label}, n = {y.size:,}",
         points=points,
     )
-    return Posterior(function, scene, AroundMean(function, scene), factors)
+    return Posterior(function, scene, AroundMean(function, scene, function), factors)
 
 
 def _named(

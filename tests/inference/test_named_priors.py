@@ -68,15 +68,15 @@ def test_an_unknown_noise_level_under_laplace_coefficients_matches_quadrature():
         "kind": "series",
         "coefficients": "laplace",
         "terms": 2,
-        "scale": 0.03,
+        "scale": 0.15,
         "basis": "eigen",
     }
     posterior = invstore.fit(x, y, operator="volterra", prior=prior, domain=(0, 1), offset=0)
 
-    axis = np.linspace(-0.5, 1.2, 500)
+    axis = np.linspace(0, 1.3, 400)
     grid = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
     squares = ((grid @ volterra(x, 2)[1].T - y) ** 2).sum(axis=1)
-    weights = squares ** (-x.size / 2) * np.exp(-np.abs(grid).sum(axis=1) / 0.03)
+    weights = squares ** (-x.size / 2) * np.exp(-np.abs(grid).sum(axis=1) / 0.15)
     weights, values = weights / weights.sum(), grid @ volterra(AT, 2)[0].T
     sd = np.sqrt(weights @ (values - weights @ values) ** 2)
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from invstore.engine.arrays import Floats
+from invstore.engine.fitting.padded import widened
 from invstore.engine.functions import Hyperposterior, Marginals, RandomFunction, View
 
 
-def widened(x: Floats) -> Floats:
-    """Places [0, 1] in the middle half of itself, away from any boundary condition."""
-    return x / 2 + 1 / 4
+def _empirical(function: RandomFunction, view: View, count: int) -> Marginals:
+    draws = function.draws(view, count, np.random.default_rng(0))
+    return Marginals(np.full(count, 1 / count), draws, np.zeros((1, 1)))
 
 
 class _Wrapped(RandomFunction):
@@ -36,6 +37,10 @@ class Supported(_Wrapped):
     def draws(self, view: View, count: int, rng: np.random.Generator) -> Floats:
         inside = view.x.clip(0, 1)
         return np.asarray(self._inner.draws(View(inside), count, rng) * (inside == view.x))
+
+    def marginals(self, view: View) -> Marginals:
+        # Fewer than usual, since each draw is normalised on a fine mesh.
+        return _empirical(self, view, 5000)
 
 
 @dataclass(frozen=True)
@@ -77,9 +82,7 @@ class Mixed(RandomFunction):
     def marginals(self, view: View) -> Marginals:
         if not self._exact:
             # Rare values of a hyperparameter carry much of an sd, so a quick chain runs long.
-            count = self._members[0].function.most // 4
-            draws = self.draws(view, count, np.random.default_rng(0))
-            return Marginals(np.full(count, 1 / count), draws, np.zeros((1, 1)))
+            return _empirical(self, view, self._members[0].function.most // 4)
         laws = []
         for weight, member in zip(self._weights, self._members, strict=True):
             weights, means, variances = member.function.marginals(view)

@@ -10,11 +10,11 @@ from functools import cache
 
 import numpy as np
 
-from invstore.engine.arrays import Floats
 from invstore.engine.fitting import terms
 from invstore.engine.fitting.anchored import Anchored
 from invstore.engine.fitting.measurements import Measurements
-from invstore.engine.fitting.mixed import Member, Mixed, widened
+from invstore.engine.fitting.mixed import Member, Mixed
+from invstore.engine.fitting.padded import widened
 from invstore.engine.fitting.terms import Measured
 from invstore.engine.functions import RandomFunction, View
 from invstore.engine.hierarchy import Continuous, Fixed, Hierarchy

@@ -14,6 +14,22 @@ from invstore.engine.functions import View
 from invstore.engine.operators import Operator, Volterra
 
 
+def widened(x: Floats) -> Floats:
+    """Places [0, 1] in the middle half of itself, away from any boundary condition."""
+    return x / 2 + 1 / 4
+
+
+@dataclass(frozen=True)
+class Wide(System):
+    """The cosines of [−½, 1½]. Not orthonormal on [0, 1]."""
+
+    def values(self, x: Floats, k: Ranks) -> Floats:
+        return Cosine().values(widened(x), k)
+
+    def combine(self, x: Floats, coefficients: Floats) -> Floats:
+        return Cosine().combine(widened(x), coefficients)
+
+
 @dataclass(frozen=True)
 class Padded(System):
     """The coordinates, then the cosines of the cube [−½, 1½]^d. Not orthonormal on [0, 1]^d."""
@@ -21,7 +37,7 @@ class Padded(System):
     dimension: int = 1
 
     def values(self, x: Floats, k: Ranks) -> Floats:
-        values = power(Cosine(), self.dimension).values(x / 2 + 1 / 4, self._ranks(k))
+        values = power(Cosine(), self.dimension).values(widened(x), self._ranks(k))
         slopes = k <= self.dimension
         values[:, slopes] = x.reshape(len(x), -1)[:, k[slopes] - 1] - 0.5
         return values
@@ -32,7 +48,7 @@ class Padded(System):
     def integrals(self, x: Floats, terms: int) -> Floats:
         """From 0 to x, in one dimension."""
         k = first(terms - 2)
-        sines = Sine().values(np.append(0, x) / 2 + 1 / 4, k)
+        sines = Sine().values(widened(np.append(0, x)), k)
         return np.column_stack([(x**2 - x) / 2, x, (sines[1:] - sines[0]) / (np.pi / 2 * k)])
 
     def _ranks(self, k: Ranks) -> Ranks:

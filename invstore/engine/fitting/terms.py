@@ -55,7 +55,7 @@ def function(prior: Hierarchy, data: Measured) -> RandomFunction:
     else:
         linear = data.likelihood(prior.basis, within_limit(data.terms))
         problem = Problem(linear, Probes().gauge(data, prior.basis, data.terms))
-        inference = _inference(prior, problem, Noise.silence(problem.width))
+        inference = _inference(prior, problem, Noise.silence(problem.width), balls=False)
     return inference.posterior(Noise.silence(inference.width)).function()
 
 

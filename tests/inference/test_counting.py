@@ -5,7 +5,7 @@ from scipy import special, stats
 import invstore
 from invstore import InputError
 
-RNG = np.random.default_rng(0)
+RNG = np.random.default_rng(2)
 SAMPLE = np.where(RNG.random(400) < 0.35, RNG.normal(120, 15, 400), RNG.normal(260, 25, 400))
 
 
@@ -19,7 +19,7 @@ def test_a_density_with_two_modes_is_found_in_the_users_units():
     posterior = invstore.fit(SAMPLE, model="density")
     band = posterior.predict(at)
     assert band["mean"].integrate("x") == pytest.approx(1, abs=0.005)
-    assert np.abs(band["mean"] - truth).integrate("x") < 0.25
+    assert np.abs(band["mean"] - truth).integrate("x") < 0.15
     assert covers(band.where(truth > 5e-4, drop=False).dropna("x"), truth[truth > 5e-4]) > 0.85
     assert band["mean"][0] == 0
 

@@ -90,5 +90,6 @@ def _change(coarse: Posterior, fine: Posterior) -> float:
         (coarse.error, fine.error),
         (coarse.spread, fine.spread),
         (coarse.prediction_error, fine.prediction_error),
+        *zip(coarse.extras().values(), fine.extras().values(), strict=True),
     ]
     return max(float(np.abs(a - b).mean() / (b.mean() + np.finfo(float).tiny)) for a, b in pairs)

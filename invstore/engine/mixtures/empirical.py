@@ -18,7 +18,7 @@ from invstore.engine.noise import Noise
 from invstore.engine.pieces import Expanded
 from invstore.engine.posterior import Inference, Posterior
 
-_EVIDENCE_POINTS, _METRIC_POINTS = 7, 4
+_EVIDENCE_POINTS, _METRIC_POINTS = 7, 6
 
 
 class Empirical(Inference):

@@ -160,7 +160,7 @@ class Runner(Keeper):
             position = revisions.layout(connection, found).position(labels)
             chosen = snapshot.configuration_at(connection, found, position)
             library = Library.stored(revisions.attached(connection, found))
-        return dict(library.unpack(chosen.setting)), chosen.n
+        return library.setting(chosen.setting), chosen.n
 
     def _declare(self, experiment: Experiment) -> Revision:
         if current := self._current(experiment):

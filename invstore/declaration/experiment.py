@@ -10,6 +10,7 @@ from typing import Any, cast
 from invstore.declaration import arrays, axes, own
 from invstore.declaration.code import Code
 from invstore.declaration.files import with_files_read
+from invstore.declaration.own_parts import OwnParts
 from invstore.declaration.reading import Source, read
 from invstore.declaration.sizes import admitted
 from invstore.declaration.values import digest, entries, plain, require_known, shown, word
@@ -95,10 +96,13 @@ def parse(
         content = arrays.unpack(dict(content), lambda key: arrays.decode(content_of(key)))
         named = {"name": name or "untitled"}
         folder = Path() if isinstance(source, Mapping) else Path(source).parent
-        if not own.is_model(_respelt(content).get("model")):
-            return _built_in(with_files_read(named | plain(content), folder))
         folders = ["."] if isinstance(source, Mapping) else [str(folder), "."]
-        return _own(named | _respelt(content), own.Finder(folders, content_of, earlier))
+        finder = own.Finder(folders, content_of, earlier)
+        if own.is_model(_respelt(content).get("model")):
+            return _own(named | _respelt(content), finder)
+        own_parts = OwnParts(finder)
+        text = with_files_read(named | plain(own_parts.loaded(content)), folder)
+        return _built_in(text, own_parts.code)
     except RecursionError:
         problem = "it is nested too deeply."
     except InputError as error:
@@ -106,7 +110,7 @@ def parse(
     raise InputError(f"{'declaration' if isinstance(source, Mapping) else source}: {problem}")
 
 
-def _built_in(text: dict[str, Any]) -> Experiment:
+def _built_in(text: dict[str, Any], code: tuple[Code, ...]) -> Experiment:
     require_known(text, KEYS, "", "a key of a declaration")
     given = DEFAULTS | text
     declared = {
@@ -122,7 +126,7 @@ def _built_in(text: dict[str, Any]) -> Experiment:
     frame = _frame(text, AXES, declared, numbers)
     parts = {role: expand(role, axis) for role, axis in declared.items()}
     frame["numbers"]["n"] = admitted(frame["numbers"]["n"], isinstance(text["n"], dict), parts)
-    return Experiment(parts=parts, **frame)
+    return Experiment(parts=parts, code=code, **frame)
 
 
 def _own(content: dict[str, Any], finder: own.Finder) -> Experiment:

@@ -17,6 +17,7 @@ from invstore.declaration import arrays
 from invstore.declaration.code import Code
 from invstore.declaration.modules import gather
 from invstore.errors import InputError
+from invstore.kinds import OwnKind
 
 
 class Library(importlib.abc.MetaPathFinder, importlib.abc.Loader):
@@ -28,6 +29,7 @@ class Library(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def __init__(self, code: Iterable[Code] = (), packed: Mapping[str, bytes] = {}) -> None:
         self.code, self.packed = {entry.digest: entry for entry in code}, dict(packed)
         self._modules = {name: m for c in self.code.values() for name, m in c.modules.items()}
+        self._digests = {entry.name: digest for digest, entry in self.code.items()}
         self._shipped = {name for name, m in self._modules.items() if m.source is not None}
         self._imported: dict[str, ModuleType] = {}
         self._objects: dict[str, Any] = {}
@@ -58,6 +60,18 @@ class Library(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         """The value with its arrays in place, as lists that all callers share."""
         return arrays.unpack(value, self._array) if self.packed else value
 
+    def kind(self, name: str) -> OwnKind:
+        """The part of this name. Its code is its version."""
+        if name not in self._objects:
+            digest = self._digests[name]
+            self._objects[name] = OwnKind.of(name, self.load(digest), int(digest, 16))
+        kind: OwnKind = self._objects[name]
+        return kind
+
+    def setting(self, stored: Mapping[str, Any]) -> dict[str, Any]:
+        """A stored setting as an engine needs it: with its arrays, and its own parts loaded."""
+        return dict(self.unpack(self._with_parts(stored)))
+
     def stale(self) -> list[str]:
         """The installed modules of which this machine has another version than was captured."""
         names = sorted(self._modules.keys() - self._shipped)
@@ -85,6 +99,12 @@ class Library(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def get_source(self, name: str) -> str | None:
         """Gives tracebacks their lines on a worker that lacks the file."""
         return self._modules[name].source
+
+    def _with_parts(self, table: Mapping[str, Any]) -> dict[str, Any]:
+        inner = {k: self._with_parts(v) for k, v in table.items() if isinstance(v, Mapping)}
+        # A user's model is a function, which its own engine loads by its `code`.
+        is_part = table.get("kind") in self._digests and "code" not in table
+        return {**table, **inner, **({"kind": self.kind(table["kind"])} if is_part else {})}
 
     def _array(self, key: str) -> Any:
         if key not in self._objects:

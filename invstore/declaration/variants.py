@@ -19,6 +19,7 @@ from invstore.declaration.values import (
 )
 from invstore.engine.part import Part, Role, nested
 from invstore.errors import InputError, suggestion
+from invstore.kinds import OwnKind
 
 TIE = "beta"  # As the value of a parameter that allows it: take the truth's smoothness.
 
@@ -70,10 +71,12 @@ def read_entry(kinds: Role, value: Any, where: str) -> Entry:
     if "kind" not in table:
         raise InputError(f"{where}.kind is required. Choose from {', '.join(kinds)}.")
     kind, label = table.pop("kind"), table.pop("label", None)
-    if not isinstance(kind, str) or word(kind) not in kinds:
+    if isinstance(kind, OwnKind):
+        table.pop("code", None)
+    elif not isinstance(kind, str) or (kind := word(kind)) not in kinds:
         place = f"{where}.kind" if isinstance(value, dict) else where
         raise InputError(f"{place} cannot be {shown(kind)}. {suggestion(kind, kinds)}")
-    part = kinds[word(kind)]
+    part = kinds[kind]
     check_label(label, where)
     if "alpha" in table:
         raise InputError(

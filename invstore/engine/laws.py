@@ -16,12 +16,18 @@ class Law(Part):
     """A density on the line with mean zero and a finite variance, smooth except perhaps at 0."""
 
     is_gaussian: ClassVar[bool] = False
-    # Whether exp(−C|x|^w) ≲ p(x) ≲ exp(−C|x|^v) for some powers, as (26) of the paper asks.
-    has_exponential_tails: ClassVar[bool] = True
 
     @abstractmethod
     def log_density(self, x: Floats) -> Floats:
         """Up to a constant."""
+
+    @property
+    def has_exponential_tails(self) -> bool:
+        """Whether exp(−C|x|^w) ≲ p(x) ≲ exp(−C|x|^v) for some powers, as (26) of the paper asks."""
+        with np.errstate(all="ignore"):
+            near, far = self.log_density(np.array([[-1e10, 1e10], [-1e20, 1e20]]))
+        # The log density of a polynomial tail only doubles between the two.
+        return bool(np.isfinite(far).all() and (far < 3 * near).all())
 
 
 class Normal(Law):
@@ -58,7 +64,6 @@ class Student(Law):
     """Student's t law."""
 
     kind = "student"
-    has_exponential_tails = False
 
     df: float = Field(3.0, ge=2.5, le=1000, description="The degrees of freedom.")
 

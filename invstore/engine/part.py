@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from invstore.kinds import OwnKind
+
 if TYPE_CHECKING:
     from invstore.engine.setting import Setting
 
@@ -44,6 +46,12 @@ class Role(dict[str, type[Part]]):
     def __init__(self, base: type[Part], parts: Iterable[type[Part]]) -> None:
         super().__init__((part.kind, part) for part in parts)
         self.base = base
+
+    def __missing__(self, kind: str) -> type[Part]:
+        if not isinstance(kind, OwnKind):
+            raise KeyError(kind)
+        part: type[Part] = kind.part
+        return part
 
     def build(self, table: Mapping[str, Any]) -> Any:
         """The part with this kind and these parameters, of which some are tables in turn."""

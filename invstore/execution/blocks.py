@@ -104,7 +104,7 @@ class _Lane:
         self._failures: list[Failure] = []
         self._compute: Compute | BaseException
         try:
-            self._compute = engine.prepare(library.unpack(configuration.setting), configuration.n)
+            self._compute = engine.prepare(library.setting(configuration.setting), configuration.n)
         except (Exception, SystemExit) as error:
             self._compute = error
         self._seconds = time.perf_counter() - started

@@ -1,10 +1,12 @@
 """The bases that a declaration can name."""
 
 from abc import abstractmethod
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
+from invstore.engine.arrays import Floats, Ranks
 from invstore.engine.bases import trigonometric
 from invstore.engine.bases.basis import Basis, System
 from invstore.engine.bases.polynomials import Polynomials
@@ -37,6 +39,25 @@ class Separable(Basis):
             f"{self.kind} is a basis of the interval, the square or the cube, but under "
             f"{setting.operator.kind} f lives on {setting.operator.domain}; use the basis eigen"
         )
+
+
+class Explicit(Separable):
+    """A basis that is given by the formula for its functions."""
+
+    @abstractmethod
+    def values(self, x: Floats, k: Ranks) -> Floats:
+        """e_k(x) on [0, 1], with a row for each x."""
+
+    def axis(self) -> System:
+        return _Formula(self)
+
+
+@dataclass(frozen=True)
+class _Formula(System):
+    basis: Explicit
+
+    def values(self, x: Floats, k: Ranks) -> Floats:
+        return self.basis.values(x, k)
 
 
 class Fourier(Separable):

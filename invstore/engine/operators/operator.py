@@ -1,5 +1,6 @@
 """What every operator offers."""
 
+import math
 from abc import abstractmethod
 
 import numpy as np
@@ -77,6 +78,11 @@ class DiagonalOperator(Operator):
     @abstractmethod
     def singular_values(self, k: Ranks) -> Floats:
         """κ_k: not increasing, and smooth in k over the even and over the odd ranks."""
+
+    @property
+    def smoothing(self) -> float:
+        near, far = self.singular_values(np.array([2.0**30, 2.0**40]))
+        return round(self.dimension * math.log2(near / far) / 10, 6) if far > 0 else math.inf
 
     @property
     def stepped_ranks(self) -> int:

@@ -1,0 +1,70 @@
+"""Finds the classes of a user's own that a declaration names as the kinds of parts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from invstore.declaration.code import Code
+from invstore.declaration.library import Library
+from invstore.declaration.own import Finder
+from invstore.declaration.values import word
+from invstore.engine.part import Role, nested
+from invstore.engine.setting import KINDS
+from invstore.errors import InputError
+from invstore.kinds import OwnKind
+
+
+class OwnParts:
+    def __init__(self, finder: Finder) -> None:
+        self._finder = finder
+        self._libraries: dict[str, Library] = {}
+
+    @property
+    def code(self) -> tuple[Code, ...]:
+        """All that was found so far."""
+        return tuple(code for library in self._libraries.values() for code in library.code.values())
+
+    def loaded(self, content: Mapping[str, Any]) -> Any:
+        """The declaration with an `OwnKind` for each class, or name of one."""
+        return self._table(content, KINDS, "")
+
+    def _table(self, table: Mapping[str, Any], roles: Mapping[str, Role], where: str) -> Any:
+        names = {key: word(str(key)) for key in table}
+        return {
+            key: self._part(table[key], roles[name], where + name) if name in roles else table[key]
+            for key, name in names.items()
+        }
+
+    def _part(self, given: Any, role: Role, where: str) -> Any:
+        if isinstance(given, list | tuple):
+            return [self._part(entry, role, f"{where}[{i}]") for i, entry in enumerate(given)]
+        table = dict(given) if isinstance(given, Mapping) else {"kind": given}
+        kind = table.get("kind")
+        if isinstance(kind, type) or (isinstance(kind, str) and ":" in kind):
+            code, table["kind"] = self._load(table, role, where)
+            table |= {"code": code.digest} if code.pickled else {}
+            part = role[table["kind"]]
+        elif isinstance(kind, str) and word(kind) in role:
+            part = role[word(kind)]
+        else:
+            return given
+        table = self._table(table, nested(part), f"{where}.")
+        return table if isinstance(given, Mapping) or len(table) > 1 else table["kind"]
+
+    def _load(self, table: Mapping[str, Any], role: Role, where: str) -> tuple[Code, OwnKind]:
+        try:
+            code = self._finder.find(table, None)
+            library = self._libraries.setdefault(code.name, Library([code]))
+            if code.digest not in library.code:
+                raise InputError(f"another class is named {code.name} too.")
+            own = library.load(code.digest)
+        except (Exception, SystemExit) as error:
+            cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+            raise InputError(f"{where} cannot be loaded: {cause}") from None
+        if not (isinstance(own, type) and issubclass(own, role.base)):
+            noun = role.base.__name__.lower()
+            raise InputError(f"{where}: {code.name} is no {noun}. Derive it from invstore.parts.")
+        if missing := sorted(own.__abstractmethods__):
+            raise InputError(f"{where}: {code.name} must define {' and '.join(missing)}.")
+        if taken := sorted({"code", "label"} & own.model_fields.keys()):
+            raise InputError(f"{where}: {code.name} cannot have a parameter named {taken[0]}.")
+        return code, library.kind(code.name)

@@ -1,0 +1,100 @@
+"""The parts of the guide, from their files, a notebook and a cluster."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from invstore import InputError, Store, parts
+
+GUIDE = (Path(__file__).parents[1] / "docs" / "own-parts.md").read_text("utf-8")
+BLOCKS = re.findall(r"```(\w+)\n(.*?)```", GUIDE, re.DOTALL)
+STUDY = {"name": "study", "prior": "gaussian", "beta": 1, "n": 1000, "seeds": 3}
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for language, code in BLOCKS:
+        if language != "sh":
+            Path(code.split()[1]).write_text(code, "utf-8")
+    return tmp_path
+
+
+def radii(store, name="study", **options):
+    return store.open(name, **options)["radius"].values.ravel()
+
+
+def test_the_guide_runs(folder, command):
+    for line in "".join(code for language, code in BLOCKS if language == "sh").splitlines():
+        workers = ["--workers", "1"] if " run " in line else []
+        done = command(*shlex.split(line)[1:], *workers)
+        assert done.status == 0, done.err
+    rates = Store().open("diffusion").invstore.rates()
+    assert rates["predicted"].values.ravel() == pytest.approx([1 / 4, 1 / 6])
+    assert (rates["verdict"] == "agrees").all()
+    assert (Store().open("more")["status"] == 1).all()
+    subprocess.run([sys.executable, "-c", "import test_mine as t; t.test_my_parts()"], check=True)
+
+
+def test_an_own_operator_equal_to_a_built_in_one_gives_its_numbers_on_a_cluster(folder, client):
+    store = Store()
+    store.run(STUDY | {"operator": {"kind": "mine:Diffusion", "order": 2}}, client=client)
+    store.run(STUDY | {"name": "built-in", "operator": "poisson"}, workers=1)
+    assert radii(store) == pytest.approx(radii(store, "built-in"), rel=1e-9)
+
+
+def test_an_edit_makes_a_new_revision_and_a_comment_does_not(folder):
+    store, file = Store(), Path("mine.py")
+    assert store.run(STUDY | {"operator": "mine:Diffusion"}, workers=1).computed == 3
+    file.write_text(file.read_text("utf-8") + "# A comment.\n", "utf-8")
+    assert store.run("study", workers=1).computed == 0
+    file.write_text(file.read_text("utf-8").replace("(np.pi * k)", "(9 * k)"), "utf-8")
+    done = store.run("study", workers=1)
+    assert (done.revision, done.computed) == (2, 3)
+    assert (radii(store) > radii(store, revision=1)).all()
+    assert store.query(operator="mine:Diffusion")["radius"].values.ravel() == pytest.approx(
+        radii(store)
+    )
+    file.unlink()
+    assert store.run("study", workers=1).reused == 3
+
+
+def test_a_notebooks_class_runs_on_a_cluster_and_again_by_name(folder, client):
+    class Mine(parts.Law):
+        width: float = 1.0
+
+        def log_density(self, x):
+            return -np.abs(x / self.width)
+
+    store, laws = Store(), [{"kind": Mine, "width": 2}, "laplace"]
+    prior = [
+        {"kind": "series", "coefficients": laws[0]},
+        {"kind": "series", "coefficients": laws[1], "scale": 2},
+    ]
+    study = STUDY | {"prior": prior, "n": 10**5}
+    store.run(study, client=client)
+    own, built_in = radii(store).reshape(2, 3)
+    assert own == pytest.approx(built_in, rel=1e-3)
+    assert store.run(study, workers=1).reused == store.run("study", workers=1).reused == 6
+
+
+@pytest.mark.parametrize(
+    ("operator", "message"),
+    [
+        ("absent:Thing", "no module absent"),
+        ("mine:Difusion", "has no attribute 'Difusion'"),
+        ("more:Logistic", "more:Logistic is no operator"),
+        ({"kind": "mine:Diffusion", "ordre": 1}, "Did you mean order"),
+        ({"kind": "mine:Diffusion", "order": -1}, "operator.order must be greater than 0"),
+        (type("Empty", (parts.DiagonalOperator,), {}), "must define singular_values"),
+    ],
+)
+def test_a_bad_own_part_is_refused_with_its_cause(folder, operator, message):
+    with pytest.raises(InputError, match=message):
+        Store().declare(STUDY | {"operator": operator})
+    assert not Path("catalog.db").exists()

@@ -35,6 +35,12 @@ class Part(BaseModel):
         values = vars(self).values()
         return hash((type(self), *(len(v) if isinstance(v, list) else v for v in values)))
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        # Pydantic keeps the variables of the function that defines a class. They would go along
+        # with a user's class to every worker.
+        cls.__pydantic_parent_namespace__ = None
+
     def unmet(self, setting: "Setting") -> str | None:
         """Why this part has no meaning in the setting, or None if it has one."""
         return None

@@ -51,6 +51,9 @@ def connected(address: str) -> Iterator["Client"]:
 @contextmanager
 def local_cluster(workers: int) -> Iterator["Client"]:
     """A client of new single-threaded processes, which listen on loopback only."""
+    # It adds its defaults when imported. Under `config.set`, they would be removed afterwards.
+    import distributed  # noqa: F401
+
     with ExitStack() as stack:
         stack.enter_context(_main_not_imported_again())
         stack.enter_context(_environment_restored())

@@ -141,4 +141,4 @@ class _Leading(Piece):
         return np.asarray((rows / self._units) ** 2 @ self._terms.variance[: self.mean.size, 0])
 
     def draws(self, count: int, rng: np.random.Generator) -> Floats:
-        return self._terms.draws(count, rng)[:, : self.mean.size] / self._units
+        return self._terms.draws(count, self.mean.size, rng) / self._units

@@ -6,6 +6,7 @@ Term k is its scale times a ξ from the law, and the data say z = cξ + a standa
 import itertools
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -63,9 +64,9 @@ class Terms:
         logs += np.cumsum(per_variance * self.variance[:most], axis=0)[terms - 1]
         return np.asarray(logs)
 
-    def draws(self, count: int, rng: np.random.Generator) -> Floats:
-        """For the first seed, as (draw, term)."""
-        return rng.normal(self.mean[:, 0], np.sqrt(self.variance[:, 0]), (count, len(self.mean)))
+    def draws(self, count: int, terms: int, rng: np.random.Generator) -> Floats:
+        """The first terms of the first seed, as (draw, term)."""
+        return rng.normal(self.mean[:terms, 0], np.sqrt(self.variance[:terms, 0]), (count, terms))
 
 
 def _by_quadrature(law: Law, scales: Floats, c: Floats, z: Floats) -> "Terms":
@@ -129,15 +130,24 @@ class _Curved(Terms):
             logs[row[counts > 0], place[counts > 0]] = self._integrated(s, centre, own)
         return np.asarray(logs.cumsum(axis=0)[terms - 1, column])
 
-    def draws(self, count: int, rng: np.random.Generator) -> Floats:
-        draws, seeds = super().draws(count, rng), self.mean.shape[1]
+    def draws(self, count: int, terms: int, rng: np.random.Generator) -> Floats:
+        draws = super().draws(count, terms, rng)
+        for term, (levels, values) in self._quantiles.items():
+            if term < terms:
+                draws[:, term] = np.interp(rng.random(count), levels, values)
+        return draws
+
+    @cached_property
+    def _quantiles(self) -> dict[int, tuple[Floats, Floats]]:
+        """The distribution functions of the first seed's terms that own panels."""
+        tables, seeds = {}, self.mean.shape[1]
         for pair in np.unique(self.panels.owner[self.panels.owner % seeds == 0]):
             own = self.panels.take(self.panels.owner == pair)
-            cells = own.split(np.full(own.owner.size, 256))
+            cells = own.split(np.full(own.owner.size, 128))
             mass = self._masses(cells, cells.at(np.array([0.5])))[:, 0]
-            _, low, high = cells.take(rng.choice(mass.size, count, p=mass / mass.sum()))
-            draws[:, pair // seeds] = self.scales[pair] * rng.uniform(low, high)
-        return draws
+            levels = np.pad(mass.cumsum() / mass.sum(), (1, 0)).repeat(2)[1:-1]
+            tables[pair // seeds] = levels, self.scales[pair] * cells.at(np.arange(2.0)).ravel()
+        return tables
 
     def _nearest(self, panels: Panels, centre: Floats) -> tuple[Ints, Floats]:
         """The owners, and each one's least (ξ − centre)²."""

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from dask.delayed import Delayed
 
 from invstore.analysis.frames import rows
 from invstore.analysis.writing import written
+from invstore.declaration.arrays import unpack
 from invstore.errors import InputError
 from invstore.text import inert
 
@@ -41,7 +42,19 @@ def declaration(cells: xr.Dataset) -> str:
     """As TOML, which declares the same experiment again."""
     if "declaration" not in cells.attrs:
         raise InputError("the dataset has no declaration. Only an opened experiment has one.")
-    text = tomli_w.dumps(json.loads(cells.attrs["declaration"]))
+
+    def refuse(_: str) -> list[Any]:
+        command = f"invstore export {cells.attrs['name']} --format toml"
+        raise InputError(f"the declaration has a long array that only the store holds: {command}")
+
+    return toml(unpack(json.loads(cells.attrs["declaration"]), refuse))
+
+
+def toml(table: dict[str, Any]) -> str:
+    try:
+        text = tomli_w.dumps(table)
+    except TypeError:
+        raise InputError("the declaration has a null, which TOML cannot hold.") from None
     # A list of numbers goes on one line, as people write it.
     return re.sub(
         r"\[\n((?: +[-+.\de]+,\n)+)\]", lambda m: f"[{' '.join(m[1].split())[:-1]}]", text

@@ -16,7 +16,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from invstore.analysis import frames
-from invstore.analysis.export import declaration
+from invstore.analysis.export import toml
 from invstore.analysis.plots import charts
 from invstore.analysis.plots.figures import tiles
 from invstore.analysis.plots.panels import arrange
@@ -77,7 +77,7 @@ def report(
             plots=[_plot(cells, kind, name) for kind, name in wanted.items()],
             failures=_failures(failures),
             unmet=unmet,
-            declaration=declaration(cells),
+            declaration=_declaration(json.loads(cells.attrs["declaration"])),
             runs=_runs(json.loads(cells.attrs["provenance"])),
             version=__version__,
             limits={"reasons": _REASONS, "letters": _LETTERS},
@@ -143,6 +143,14 @@ def _failures(failures: Sequence[Record]) -> list[dict[str, Any]]:
         first = reasons.setdefault(failure["reason"], {**failure, "where": where, "cells": 0})
         first["cells"] += failure["cells"]
     return list(reasons.values())
+
+
+def _declaration(table: dict[str, Any]) -> str:
+    """With long arrays by their hashes. One with a null was JSON, and is shown so."""
+    try:
+        return toml(table)
+    except InputError:
+        return json.dumps(table, indent=1, ensure_ascii=False)
 
 
 def _runs(provenance: list[dict[str, Any]]) -> Table:

@@ -1,5 +1,6 @@
 """The commands that write a figure, a report or a copy of the results."""
 
+import json
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -87,6 +88,9 @@ def export(
 
     cells = cells_of(context, name, revision, conditions)
     cells = cells.invstore.summary() if summary else cells
+    if form is Export.TOML or (output and output.suffix.lower() == ".toml"):
+        whole = store_of(context).declaration(name, revision)
+        cells = cells.assign_attrs(declaration=json.dumps(whole))
     if output:
         formats.export(cells, output, form)
         say(f"Wrote {output}")

@@ -50,10 +50,13 @@ def test_an_experiment_that_has_not_run_has_a_page_that_says_so(tmp_path):
 
 def test_a_large_grid_is_counted_whole_and_shown_in_part(tmp_path):
     cells = cube([0.2] * 400, seeds=2, labels=map(str, range(400))).drop_vars("covered")
-    cells = cells.isel(beta=[0]).assign_attrs(store().open("study").attrs)
+    cells = cells.isel(beta=[0]).assign_attrs(
+        store().open("study").attrs, declaration='{"a": null}'
+    )
     (counts,) = store().progress("study")
     report(cells, tmp_path / "page.html", None, counts=counts, failures=[], unmet=[])
     page = re.sub("<[^>]*>", "", (tmp_path / "page.html").read_text(encoding="utf-8"))
+    assert ": null" in page
     assert "agrees: 400" in page
     assert "the first 300 of 400 rows" in page
     assert page.count("Only the first panels and priors") == 2

@@ -5,7 +5,8 @@ import tomllib
 
 import pytest
 
-from tests.analysis.cubes import store
+from invstore import InputError, Store
+from tests.analysis.cubes import STUDY, store
 
 
 @pytest.fixture
@@ -65,6 +66,15 @@ def test_export_prints_csv_and_toml(invstore):
     rows = list(csv.DictReader(io.StringIO(invstore("export study beta=1 --summary").out)))
     assert [row["count"] for row in rows] == ["20"] * 15
     assert tomllib.loads(invstore("export study --format toml").out)["beta"] == [0.5, 1, 2]
+
+
+def test_an_exported_declaration_has_its_long_arrays_in_full(command, tmp_path):
+    truth = {"kind": "coefficients", "values": [1 / 2**k for k in range(10)] * 120}
+    Store(tmp_path).declare(STUDY | {"truth": truth})
+    assert command("export", "study", "--output", "whole.toml").status == 0
+    assert tomllib.loads((tmp_path / "whole.toml").read_text())["truth"] == truth
+    with pytest.raises(InputError, match="invstore export study --format toml"):
+        Store(tmp_path).open("study").invstore.export("part.toml")
 
 
 @pytest.mark.parametrize(

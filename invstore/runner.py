@@ -2,6 +2,7 @@
 
 import os
 import platform
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -140,6 +141,12 @@ class Runner(Keeper):
             workers=cores,
             seconds=seconds / max(1, min(cores, backlog.cells)),
         )
+
+    def assumptions(self, source: Source) -> Iterator[tuple[dict[str, Any], list[dict[str, Any]]]]:
+        """The labels of each setting, and what `check` finds there. Nothing is stored."""
+        from invstore.declaration.checking import tables
+
+        return tables(self._resolve(source))
 
     def declaration(self, name: str, revision: int | None = None) -> dict[str, Any]:
         """The experiment's declaration, with its arrays in full."""

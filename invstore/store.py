@@ -10,6 +10,7 @@ import xarray as xr
 import invstore.analysis  # noqa: F401 - registers the accessor.
 from invstore.declaration import filters
 from invstore.declaration.grid import parameter_names
+from invstore.declaration.reading import Source
 from invstore.runner import Runner
 from invstore.storage import history, lazy, revisions
 from invstore.storage.cube import Cube, attributes_of
@@ -67,6 +68,11 @@ class Store(Runner):
 
         (counts,), (failures, unmet) = self.progress(name), self.obstacles(name)
         report(self.open(name), path, metric, counts=counts, failures=failures, unmet=unmet)
+
+    def check(self, source: Source) -> pd.DataFrame:
+        """For each setting of anything that `run` takes: what the paper needs, and if it holds."""
+        rows = [labels | row for labels, table in self.assumptions(source) for row in table]
+        return pd.DataFrame(rows).astype({"measured": float, "slope": float, "holds": "boolean"})
 
     def experiments(self) -> pd.DataFrame:
         """A row for each experiment, with the counts of its newest revision."""

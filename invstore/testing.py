@@ -11,7 +11,7 @@ AssertionError that says which, and by how much.
 
 import math
 from collections.abc import Callable
-from functools import reduce, singledispatch
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ from invstore.engine.domains import Cube, Domain
 from invstore.engine.laws import Law, constants
 from invstore.engine.operators import Convolution, DiagonalOperator, Identity, Operator, Volterra
 from invstore.engine.part import Part
-from invstore.engine.quadrature import mesh
+from invstore.engine.quadrature import mesh, rule_on
 from invstore.engine.sequences.coefficients import Spikes
 from invstore.engine.sequences.sums import rule
 from invstore.engine.truths import Truth
@@ -175,13 +175,7 @@ def _law(law: Law) -> None:
 
 
 def _quadrature(domain: Domain) -> tuple[Floats, Floats]:
-    if domain.dimension == 1:
-        return domain.place(mesh(1024).x), mesh(1024).weights
-    panels = 256 if domain.dimension == 2 else 8
-    nodes, weights = np.polynomial.legendre.leggauss(2 if domain.dimension == 2 else 4)
-    axis = (np.arange(panels)[:, None] + (1 + nodes) / 2).ravel() / panels
-    weights = np.tile(weights / 2 / panels, panels)
-    return domain.lattice(axis), reduce(np.kron, [weights] * domain.dimension)
+    return rule_on(domain, {1: 1024, 2: 128**2, 3: 8**3 - 1}[domain.dimension])
 
 
 def _probes(domain: Domain) -> Floats:

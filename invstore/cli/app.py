@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from invstore.cli import analysing, fitting, keeping, presenting, querying, running
+from invstore.cli import analysing, checking, fitting, keeping, presenting, querying, running
 from invstore.cli.common import BAD_INPUT, FAILED, say
 from invstore.errors import InputError, InvstoreError, NotFoundError
 
@@ -19,6 +19,7 @@ app = typer.Typer(
 app.add_typer(running.commands)
 app.add_typer(querying.commands)
 app.add_typer(analysing.commands)
+app.add_typer(checking.commands)
 app.add_typer(presenting.commands)
 app.add_typer(fitting.commands)
 app.add_typer(keeping.commands)

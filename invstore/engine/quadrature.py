@@ -1,5 +1,6 @@
 """A composite Gauss rule on [0, 1] that is accurate for every basis and for cusps at the ends."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, reduce
@@ -7,7 +8,7 @@ from functools import lru_cache, reduce
 import numpy as np
 
 from invstore.engine.arrays import Floats, Ints, chunks
-from invstore.engine.domains import Cube
+from invstore.engine.domains import Cube, Domain
 
 # Several functions at once: from points to their values, with a row for each point.
 Functions = Callable[[Floats], Floats]
@@ -80,6 +81,12 @@ def _integrals(functions: Functions, starts: Floats, stops: Floats, width: int) 
         values = functions((starts[part, None] + lengths * NODES).ravel())
         found[part] = lengths * (WEIGHTS @ values.reshape(-1, NODES.size, width))
     return found
+
+
+def rule_on(domain: Domain, terms: int) -> tuple[Floats, Floats]:
+    """Points and weights for the domain's measure, and products of two of so many terms."""
+    x, weights = beta_rule(1, 1, math.ceil(terms ** (1 / domain.dimension)), domain.dimension)
+    return domain.place(x), weights
 
 
 def beta_rule(a: float, b: float, terms: int, dimension: int) -> tuple[Floats, Floats]:

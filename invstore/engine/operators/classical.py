@@ -16,13 +16,20 @@ from invstore.engine.quadrature import mesh
 Dimension = Annotated[int, Field(ge=1, le=3, description="The dimension of the domain.")]
 
 
-class Identity(DiagonalOperator):
+class Isotropic(DiagonalOperator):
+    """An operator on the interval, the square or the cube."""
+
+    dim: Dimension = 1
+
+    def on_a_line(self) -> "Isotropic | None":
+        return self.model_copy(update={"dim": 1}) if self.dim > 1 else None
+
+
+class Identity(Isotropic):
     """Af = f: the direct problem."""
 
     kind = "identity"
     smoothing: ClassVar[float] = 0.0
-
-    dim: Dimension = 1
 
     @property
     def basis(self) -> System:
@@ -83,13 +90,12 @@ class Heat(DiagonalOperator):
         return math.floor(np.interp(math.log(n), excess, k))
 
 
-class Convolution(DiagonalOperator):
+class Convolution(Isotropic):
     """A = (1 − Δ)^(−γ/2) on the torus: undo a blur."""
 
     kind = "convolution"
 
     gamma: float = Field(default=1.0, ge=0, le=20, description="The order of smoothing γ.")
-    dim: Dimension = 1
 
     @property
     def basis(self) -> System:

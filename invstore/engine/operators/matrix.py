@@ -44,8 +44,8 @@ class Matrix(Operator):
     @property
     def smoothing(self) -> float:
         """Measured, as the slope of ‖Aφ_k‖ over the ranks that the cells resolve."""
-        k = first(min(256, max(4, len(self.values[0]) // 4)))
-        lengths = np.linalg.norm(_images(self, self.basis, k.size), axis=0) + 1e-100
+        k = first(min(256, max(4, len(self.values[0]) // 8)))
+        lengths = np.linalg.norm(_images(self, self.basis, k.size + 1), axis=0)[1:] + 1e-100
         return round(float(np.clip(-np.polyfit(np.log(k), np.log(lengths), 1)[0], 0, 20)), 2)
 
     def image(self, system: System, x: Floats, terms: int) -> Floats:

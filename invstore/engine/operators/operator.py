@@ -58,6 +58,10 @@ class Operator(Part):
         """The number of equal cells on which every Af is constant, if there are such."""
         return None
 
+    def on_a_line(self) -> "Operator | None":
+        """The same operator in one dimension, if its basis is a product of that one's."""
+        return None
+
     @abstractmethod
     def image(self, system: System, x: Floats, terms: int) -> Floats:
         """A e_k(x) for the first terms of any system, with a row for each x."""

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from invstore.engine.bases.basis import Eigen
+from invstore.engine.bases.basis import Eigen, System
 from invstore.engine.data import Data
 from invstore.engine.hierarchy import Hierarchy, Truncated
 from invstore.engine.laws import LAWS, Law, Normal
 from invstore.engine.norms import Norm
+from invstore.engine.operators import Operator
 from invstore.engine.posterior import DISTANCES
 from invstore.engine.priors.prior import BasisChoice, Expansion, Prior
 from invstore.engine.projection import Projection
@@ -87,6 +88,9 @@ class Galerkin(Prior):
 
     def variables(self, setting: "Setting") -> tuple[str, ...]:
         return "error", "prediction_error"
+
+    def system(self, operator: Operator) -> System:
+        return self.basis.on(operator)
 
     def infer(self, data: Data, norm: Norm) -> Projection:
         space = Hierarchy(basis=self.basis.on(data.operator), operator=data.operator)

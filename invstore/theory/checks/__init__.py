@@ -1,0 +1,34 @@
+"""Measures whether the paper's assumptions hold in a setting."""
+
+from collections.abc import Iterator
+
+from invstore.engine.setting import Setting
+from invstore.theory.checks import approximation, contraction, interpolation, priors
+from invstore.theory.checks.finding import Finding
+from invstore.theory.rate import Target
+from invstore.theory.rates import predict
+
+__all__ = ["Finding", "check"]
+
+
+def check(setting: Setting) -> Iterator[Finding]:
+    if reason := setting.unmet():
+        yield Finding(check="Setting", quantity="applicable", holds=False, note=reason)
+        return
+    operator = setting.operator
+    system = setting.prior.system(operator) or operator.basis
+    beta = min(setting.beta, setting.truth.sobolev(setting.beta))
+    yield from approximation.findings(operator, system, beta)
+    if setting.model.has_design:
+        yield from interpolation.findings(operator, setting.design, system, beta)
+    yield from priors.findings(setting)
+    yield from contraction.findings(setting, system)
+    rate = predict(setting, Target.DISTANCE)
+    yield Finding(
+        check="Prediction",
+        quantity="exponent of the radius",
+        measured=rate.predicted,
+        needs="a theorem",
+        holds=rate.predicted is not None,
+        note=rate.source,
+    )

@@ -1,0 +1,98 @@
+"""`check` finds what is known to hold, and what is known to fail."""
+
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from invstore import Store
+from invstore.cli.app import app
+from invstore.theory.checks import approximation, check, contraction, interpolation, priors
+from tests.engine.cells import setting
+
+
+def given(basis="eigen", **keys):
+    basis = {"kind": "wavelet", "name": basis} if basis[:2] in ("db", "ha") else basis
+    prior = {"kind": "gaussian", "smoothness": 2, "basis": basis}
+    found = setting(**{"operator": "convolution", "beta": 2, "prior": prior} | keys)
+    return found, found.prior.system(found.operator)
+
+
+def rows(findings, name):
+    return [row for row in findings if name in row.check + row.quantity]
+
+
+def test_in_the_eigenbasis_on_the_grid_everything_holds(tmp_path):
+    study = {"operator": "volterra", "prior": "gaussian", "beta": 1, "n": 100, "seeds": 1}
+    table = Store(tmp_path).check(study).set_index("quantity")
+    assert table.holds.all(skipna=False)
+    assert table.slope["εₙ"] == pytest.approx(-2 / 5, abs=0.01)
+    assert table.slope["ηₙ"] == pytest.approx(-1 / 5, abs=0.01)
+    assert not (tmp_path / "catalog.db").exists()
+
+
+def test_haar_fails_jacksons_inequality_by_one_order():
+    found, system = given("haar")
+    table = approximation.findings(found.operator, system, 2)
+    (jackson,), (bernstein,) = rows(table, "Jackson"), rows(table, "Bernstein")
+    assert (jackson.holds, bernstein.holds) == (False, False)
+    assert jackson.slope == pytest.approx(1, abs=0.03)
+    eta = list(contraction.findings(found, system))[-1]
+    assert eta.slope == pytest.approx(-1 / 7, abs=0.03)
+
+
+@pytest.mark.parametrize(("name", "constant"), [("db4", 0.93), ("db5", 0.001)])
+def test_wavelets_on_the_dyadic_grid_have_their_lower_constants(name, constant):
+    found, system = given(name)
+    table = interpolation.findings(found.operator, found.design, system, 2)
+    assert rows(table, "inf ‖w‖")[-1].measured == pytest.approx(constant, rel=0.06)
+
+
+def test_unweighted_gauss_nodes_fail_the_norm_equivalence():
+    found, system = given(operator="identity", design="gauss")
+    (upper,) = rows(interpolation.findings(found.operator, found.design, system, 2), "sup ‖w‖")
+    assert (upper.holds, upper.note) == (False, "grows as 0.27 n")
+
+
+def test_abel_smooths_by_one_at_the_centre():
+    found, system = given(operator="abel")
+    order = rows(approximation.findings(found.operator, system, 2), "Smoothing")[0]
+    assert (order.measured, order.holds) == (pytest.approx(1, abs=0.03), False)
+
+
+@pytest.mark.parametrize(
+    ("prior", "failing"),
+    [
+        ({"kind": "series", "coefficients": "laplace"}, set()),
+        ({"kind": "series", "coefficients": "student"}, {"Assumption 4.1 (26)"}),
+        ({"kind": "series", "decay": 3}, {"Assumption 4.1 (27)"}),
+        ({"kind": "series", "terms": 9}, {"Assumption 4.1"}),
+        ({"kind": "gaussian_mixture"}, set()),
+        ({"kind": "gaussian_mixture", "power": 2.5}, {"Assumption 5.2"}),
+    ],
+)
+def test_a_priors_assumptions_fail_where_the_paper_says(prior, failing):
+    table = list(priors.findings(given(prior=prior)[0]))
+    assert table
+    assert {row.check for row in table if not row.holds} == failing
+
+
+def test_theorem_3_2_saturates_at_the_priors_alpha():
+    prior = {"kind": "gaussian_mixture", "smoothness": 1}
+    eta = list(contraction.findings(*given(operator="volterra", prior=prior, beta=3)))[-1]
+    assert (eta.check, eta.slope) == ("Theorem 3.2", pytest.approx(-1 / 4, abs=0.015))
+
+
+def test_a_setting_that_does_not_apply_has_one_row():
+    (row,) = check(given(operator="identity", beta=0.3)[0])
+    assert "beta + gamma > 1/2" in row.note
+
+
+def test_the_command_prints_records(tmp_path):
+    study = {"operator": "heat", "prior": "galerkin", "beta": [1, 2], "n": 9, "seeds": 1}
+    (path := tmp_path / "study.json").write_text(json.dumps(study))
+    arguments = ["--store", str(tmp_path), "check", str(path)]
+    records = json.loads(CliRunner().invoke(app, [*arguments, "--format", "json"]).stdout)
+    failing = [(row["beta"], row["check"]) for row in records if row["holds"] is False]
+    assert failing == [(1, "Smoothing (8)"), (2, "Smoothing (8)")]
+    assert "prior = galerkin, beta = 2" in CliRunner().invoke(app, arguments).stdout

@@ -22,6 +22,7 @@ bench: .venv/installed
 
 schema: .venv/installed
 	$(BIN)/python -m invstore.declaration.schema > schemas/declaration.schema.json
+	$(BIN)/python -m invstore.declaration.reference > docs/reference.md
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "invstore needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -7,7 +7,7 @@ from invstore.declaration.axes import adapter
 from invstore.declaration.experiment import AXES, DEFAULTS, REQUIRED
 from invstore.declaration.variants import TIE, is_array, tied
 from invstore.engine.part import Part, Role, nested
-from invstore.engine.setting import KINDS
+from invstore.engine.setting import KINDS, inner_roles
 
 Schema = dict[str, Any]
 
@@ -15,8 +15,7 @@ Schema = dict[str, Any]
 def json_schema() -> Schema:
     size, count = adapter("n").json_schema(), adapter("count").json_schema()
     properties: Schema = {"name": {"type": "string"}, "description": {"type": "string"}}
-    parts = [part for role in KINDS.values() for part in role.values()]
-    definitions = {name: _role(role) for part in parts for name, role in nested(part).items()}
+    definitions = {name: _role(role) for name, role in inner_roles().items()}
     for key in AXES:
         definitions[key] = _role(KINDS[key]) if key in KINDS else adapter(key).json_schema()
         properties[key] = _one_or_more({"$ref": f"#/$defs/{key}"})
@@ -34,7 +33,9 @@ def json_schema() -> Schema:
 
 
 def _role(role: Role) -> Schema:
-    return {"anyOf": [{"enum": list(role)}, *map(_part, role.values())]}
+    own = {"type": "string", "pattern": ":", "description": "Your own, as package.module:Class."}
+    own_table = {"type": "object", "required": ["kind"], "properties": {"kind": own}}
+    return {"anyOf": [{"enum": list(role)}, *map(_part, role.values()), own, own_table]}
 
 
 def _part(part: type[Part]) -> Schema:

@@ -9,6 +9,7 @@ from invstore.engine.memory import remembered
 from invstore.engine.models import MODELS, Model
 from invstore.engine.norms import NORMS, Norm
 from invstore.engine.operators import OPERATORS, Operator
+from invstore.engine.part import Role, nested
 from invstore.engine.priors import PRIORS
 from invstore.engine.priors.prior import Prior
 from invstore.engine.sequences.coefficients import Coefficients
@@ -25,6 +26,12 @@ KINDS = {
     "norm": NORMS,
     "prior": PRIORS,
 }
+
+
+def inner_roles() -> dict[str, Role]:
+    """The parts inside parts, by the name of their parameter."""
+    parts = (part for role in KINDS.values() for part in role.values())
+    return {name: role for part in parts for name, role in nested(part).items()}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -140,7 +140,8 @@ class _Curved(Terms):
     @cached_property
     def _quantiles(self) -> dict[int, tuple[Floats, Floats]]:
         """The distribution functions of the first seed's terms that own panels."""
-        tables, seeds = {}, self.mean.shape[1]
+        tables: dict[int, tuple[Floats, Floats]] = {}
+        seeds = self.mean.shape[1]
         for pair in np.unique(self.panels.owner[self.panels.owner % seeds == 0]):
             own = self.panels.take(self.panels.owner == pair)
             cells = own.split(np.full(own.owner.size, 128))

@@ -114,7 +114,7 @@ class Random(Design):
     def sample(self, operator: Operator, n: int, rng: np.random.Generator) -> Sample:
         shape = (n,) if operator.dimension == 1 else (n, operator.dimension)
         u = rng.random(shape) if self.a == self.b == 1 else rng.beta(self.a, self.b, shape)
-        return Placed(operator.image_domain.place(u), self.law)
+        return Placed(operator.image_domain.place(u), self.law, is_shared=False)
 
 
 class Listed(Design):

@@ -40,6 +40,11 @@ def remembered(function: Callable[P, T]) -> Callable[P, T]:
     return recall
 
 
+def forget() -> None:
+    with _lock:
+        _kept.clear()
+
+
 def _evict() -> None:
     """Drops the oldest results. An array that several hold counts once."""
     held: dict[int, int] = {}

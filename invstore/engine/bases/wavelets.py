@@ -48,19 +48,12 @@ class Daubechies(System):
         return values if np.array_equal(k, first(2**levels)) else values[:, k - 1]
 
     def transform(self, frequency: Floats, terms: int) -> Complexes:
-        h, g = _matrices(self.moments)
         levels = (terms - 1).bit_length()
         found = np.empty((frequency.size, 2**levels), complex)
         found[:, :1] = Fourier().transform(frequency, 1)
-        # ∫ Φ(t) exp(iξt) dt, from ξ ≈ 0, where it is known, to ξ = π·frequency/2^level.
-        finest = levels + 24 + int(frequency.max()).bit_length()
-        scaling = np.outer(_fixed(h.mean(axis=0)), np.exp(0.5j * np.pi * frequency / 2.0**finest))
-        for level in range(finest - 1, -1, -1):
-            turn = np.exp(0.5j * np.pi * frequency / 2.0**level)
-            if level < levels:
-                pieces = (g[0] @ scaling + turn * (g[1] @ scaling)) / 2 ** (1 + level / 2)
-                found[:, 2**level : 2 ** (level + 1)] = self._level(frequency, pieces.T, level)
-            scaling = (h[0] @ scaling + turn * (h[1] @ scaling)) / 2
+        pieces = _transforms(self.moments, frequency.tobytes(), max(levels, 9))
+        for level in range(levels):
+            found[:, 2**level : 2 ** (level + 1)] = self._level(frequency, pieces[level].T, level)
         return found[:, :terms]
 
     def _level(self, frequency: Floats, pieces: Complexes, level: int) -> Complexes:
@@ -69,18 +62,42 @@ class Daubechies(System):
         roots = np.exp(2j * np.pi * np.arange(4 * size) / (4 * size))
         doubled = np.round(2 * frequency).astype(np.int64)
 
-        def shifts(cells: Ranks) -> Complexes:
-            return np.asarray(roots[np.outer(doubled, cells) & (4 * size - 1)])
+        def shifts(by: Ranks) -> Complexes:
+            return np.asarray(roots[np.outer(doubled, by) & (4 * size - 1)])
 
         m = np.arange(size)
-        found = shifts(m) * np.sum(pieces * shifts(offsets), axis=1, keepdims=True)
+        cells = shifts(m)
+        found = cells * np.einsum("fp,fp->f", pieces, shifts(offsets))[:, None]
         for wrapping in m[(m + offsets[0] < 0) | (m + offsets[-1] >= size)]:
-            found[:, wrapping] = np.sum(pieces * shifts((wrapping + offsets) % size), axis=1)
+            own = cells[:, (wrapping + offsets) % size]
+            found[:, wrapping] = np.einsum("fp,fp->f", pieces, own)
         return np.asarray(found)
 
-    def scaling_at_integers(self) -> Floats:
-        """φ(0), φ(1), …: how the spaces V_j look on the dyadic grid."""
-        return _fixed(_matrices(self.moments)[0][0])
+
+@remembered
+def _transforms(moments: int, frequencies: bytes, levels: int) -> list[Complexes]:
+    """For each level j, 2^(−j/2) ∫ Ψ(t) exp(iξt) dt at ξ = π·frequency/2^j, as (piece, ξ)."""
+    (h, g), frequency = _matrices(moments), np.frombuffer(frequencies)
+    # The same integral of Φ is known near ξ = 0, and is refined from there.
+    finest = max(levels, int(frequency.max()).bit_length()) + 22
+    turn = np.exp(0.5j * np.pi * frequency / 2.0**finest)
+    scaling: Complexes = np.multiply.outer(_fixed(h.mean(axis=0)), turn)
+    found = []
+    for level in range(finest - 1, -1, -1):
+        # Squaring is far faster than exp, and loses a bit each time.
+        turn = turn**2 if level % 8 != 7 else np.exp(0.5j * np.pi * frequency / 2.0**level)
+        if level < levels:
+            found.append(_refined(g / 2 ** (level / 2), scaling, turn).copy())
+        scaling = _refined(h, scaling, turn)
+    return found[::-1]
+
+
+def _refined(matrices: Floats, scaling: Complexes, turn: Complexes) -> Complexes:
+    """The transforms at 2ξ from those at ξ, where turn = exp(iξ)."""
+    left, right = (matrices / 2 @ scaling.view(float)).view(complex)
+    right *= turn
+    right += left
+    return np.asarray(right)
 
 
 @cache

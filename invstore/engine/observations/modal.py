@@ -94,11 +94,18 @@ class _Rows(Tall):
         self._near = shared.near
         self.far_factor = shared.far_factor(operator.singular_values)
         self.far = shared.far if aliasing == UNALIASED and seen.all() else shared.far[:0]
+        self._plain = shared.system if aliasing == UNALIASED and (kappa == 1).all() else None
         self.height, self.width = self.classes.size + len(self.far), self._near.shape[1]
 
     def rows(self, part: slice) -> Floats:
         far = slice(*(max(end - self.classes.size, 0) for end in (part.start, part.stop)))
         return np.concatenate([self._fold[part] @ self._near, self.far_factor * self.far[far]])
+
+    def gram(self) -> Floats:
+        if self._plain is None:
+            return super().gram()
+        known = self._plain.gram(self.width)  # Nothing is folded or scaled.
+        return np.eye(self.width) if known is None else known
 
     def combine(self, c: Floats) -> Floats:
         return np.concatenate([self._fold @ (self._near @ c), self.far_factor * (self.far @ c)])

@@ -9,6 +9,8 @@ from invstore.engine.arrays import Floats, Ints
 from invstore.engine.data import Data, Linear
 from invstore.engine.noise import Noise
 
+_UNFELT = 1e-4  # A share of the variance of the coordinate that lacks most.
+
 
 @dataclass(frozen=True, kw_only=True)
 class Noisy(Data):
@@ -33,14 +35,19 @@ class Projection:
     """
 
     def __init__(self, classes: Ints, seen: Floats) -> None:
-        self._seen = np.zeros((classes.max(), seen.shape[1]))
-        self._seen[classes - 1] = seen
-        left = np.eye(seen.shape[1]) - seen.T @ seen
-        self._rest = _root(left) if left.diagonal().max() > 1e-7 else None
+        # Where the later coordinates add next to nothing, not even all of these are read.
+        count = 32
+        while count < len(seen) and np.vecdot(seen[:count].T, seen[:count].T).min() < 1 - _UNFELT:
+            count *= 2
+        read = slice(count)
+        self._seen = np.zeros((classes[read].max(), seen.shape[1]))
+        self._seen[classes[read] - 1] = seen[read]
+        left = np.eye(seen.shape[1]) - self._seen.T @ self._seen
+        self._rest = _root(left) if left.diagonal().max() >= _UNFELT else None
 
     @staticmethod
     def shared(terms: int) -> int:
-        """How many of the operator's coordinates to read."""
+        """The most of the operator's coordinates to read."""
         return max(1024, 4 * terms)
 
     def linear(self, matrix: Floats, signal: Floats, rest: float, noise_sd: float) -> Linear:

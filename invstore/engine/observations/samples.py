@@ -20,6 +20,7 @@ from invstore.errors import LimitError
 
 # On a finer grid than this, sums over the points are integrals to the engine's accuracy.
 _FINE = 2**16
+_FEW = 1024
 _LARGEST_LATTICE = 2**22
 
 
@@ -40,6 +41,7 @@ class Placed(Sample):
 
     x: Floats
     law: BetaLaw | None = None
+    is_shared: bool = True  # By all seeds.
 
     def points(self, operator: Operator) -> Floats:
         return self.x
@@ -53,6 +55,7 @@ class Placed(Sample):
             sigma=sigma,
             sample=self,
             points=Points(self.x),
+            ranked=self.is_shared and self.x.ndim == 1 and self.x.size > _FEW,
         )
 
 
@@ -96,7 +99,7 @@ class Regular(Sample):
                 )
             aliasing = ProductAliasing(basis, GridAliasing(basis.axis, self.side))
             return Lattice(aliasing=aliasing, **given)
-        return Scattered(points=Points(self.points(operator)), **given)
+        return Placed(self.points(operator), self.law).observe(operator, truth, beta, sigma)
 
     def _pooled(self, cells: int) -> Points:
         """A point in each cell, weighted by the share of the midpoints that fall in it."""

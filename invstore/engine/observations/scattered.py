@@ -9,13 +9,14 @@ import numpy as np
 
 from invstore.engine.arrays import Floats, first
 from invstore.engine.bases.basis import System
+from invstore.engine.bases.trigonometric import Cosine
 from invstore.engine.data import Linear
 from invstore.engine.memory import remembered
 from invstore.engine.noise import Noise
 from invstore.engine.observations.noisy import Noisy, Projection
 from invstore.engine.observations.reduction import KEPT, Reduction, Tall, reduce
 from invstore.engine.operators import Operator
-from invstore.engine.sequences.aliasing import Classes
+from invstore.engine.sequences.aliasing import UNALIASED, Classes
 from invstore.engine.sequences.coefficients import ZERO
 
 
@@ -45,7 +46,7 @@ class _Images(Tall):
 
     def rows(self, part: slice) -> Floats:
         images = self._operator.image(self._basis, self._points.x[part], self.width)
-        return images * self._points.roots[part, None]
+        return np.multiply(images, self._points.roots[part, None])
 
 
 @remembered
@@ -64,15 +65,33 @@ def projected(
 ) -> tuple[Reduction, Projection]:
     """The same, for noise in the coordinates ψ_j, which are orthogonal here up to `most`."""
     reduced = reduction(operator, basis, points, terms)
-    j = first(min(most, Projection.shared(terms)))
+    modes = min(most, Projection.shared(terms))
+    return reduced, _projection(reduced, operator.image_basis, points, aliasing, modes)
+
+
+@remembered
+def _ranked(operator: Operator, basis: System, points: Points, terms: int) -> Projection:
+    reduced, modes = reduction(operator, basis, points, terms), Projection.shared(terms)
+    return _projection(reduced, Cosine(), _ranks(points), UNALIASED, min(modes, len(points.x)))
+
+
+def _ranks(points: Points) -> Points:
+    """Each point moved to the midpoint of its rank, where the cosines are orthonormal."""
+    return Points((np.argsort(np.argsort(points.x, stable=True)) + 0.5) / points.x.size)
+
+
+def _projection(
+    reduced: Reduction, frame: System, points: Points, aliasing: Classes, modes: int
+) -> Projection:
+    j = first(modes)
     classes, weights = aliasing.locate(j)
     own = (classes == j) & (weights != 0)
 
     def leading(part: slice, block: Floats) -> Floats:
         weighted = points.roots[part, None] * block
-        return operator.image_basis.correlate(points.x[part], weighted, j.size).compress(own, 0)
+        return frame.correlate(points.x[part], weighted, j.size).compress(own, 0)
 
-    return reduced, Projection(j[own], reduced.seen(leading) / weights[own, None])
+    return Projection(j[own], reduced.seen(leading) / weights[own, None])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +100,9 @@ class Scattered(Noisy):
 
     points: Points
     y: Floats | None = None  # If given, it is the signal and no noise is added.
+    # Whether the noise is given by its cosine coefficients along the sorted points. Few of those
+    # matter, so a seed then costs the same however many points there are.
+    ranked: bool = False
 
     @classmethod
     def observed(cls, operator: Operator, x: Floats, y: Floats, sd: float | Floats) -> "Scattered":
@@ -106,9 +128,18 @@ class Scattered(Noisy):
         """Y less the noise that is still to be added."""
         return self.truth_image(self.points.x, self.tolerance) if self.y is None else self.y
 
+    def at_points(self, noise: Floats) -> Floats:
+        """The Z_i that these coordinates of the noise, one for each point, stand for."""
+        if not self.ranked:
+            return noise
+        return Cosine().combine(_ranks(self.points).x, noise) / math.sqrt(noise.size)
+
     def likelihood(self, basis: System, terms: int) -> Linear:
         reduced = reduction(self.operator, basis, self.points, terms)
         signal, rest = reduced.split(self.points.roots * self.signal)
+        if self.ranked:
+            projection = _ranked(self.operator, basis, self.points, terms)
+            return projection.linear(reduced.matrix, signal, rest, self.noise_sd)
 
         def project(noise: Noise) -> Floats:
             if self.y is not None:

@@ -99,8 +99,9 @@ def _curves(function: RandomFunction, scene: Scene, draws: int, image: bool, ax:
     weight = 0.5 if scene.points > _BUSY else 1
     ax.plot(x, mean, color=_POSTERIOR, linewidth=1.3 * weight, label="mean", zorder=4)
     band = f"{100 * scene.level:.6g}% band"
-    ax.fill_between(x, lower, upper, color=_POSTERIOR, alpha=0.2, linewidth=0, label=band, zorder=2)
-    if draws:
+    if is_random := (lower < upper).any():  # An estimator has neither a band nor draws.
+        ax.fill_between(x, lower, upper, color=_POSTERIOR, alpha=0.2, lw=0, label=band, zorder=2)
+    if draws and is_random:
         paths = shift + factor * function.draws(view, draws, np.random.default_rng(0))
         lines = ax.plot(x, paths.T, color=_POSTERIOR, alpha=0.5, linewidth=0.4 * weight, zorder=3)
         lines[0].set_label("draws")
@@ -146,22 +147,26 @@ def _images(function: RandomFunction, scene: Scene, draws: int) -> list[Panel]:
     if draws:
         fields["a draw"] = shift + factor * function.draws(view, 1, np.random.default_rng(0))[0]
     values = np.concatenate(list(fields.values()))
-    shared = Normalize(values.min(), values.max())
+    shared = Normalize(*np.quantile(values, [0.001, 0.999]))  # A rough truth may have a pole.
     return [
-        *(partial(_image, chart, title, field, shared) for title, field in fields.items()),
-        partial(_image, chart, f"sd of {name}", sd, None),
+        *(
+            partial(_image, chart, title, field, shared, "viridis")
+            for title, field in fields.items()
+        ),
+        partial(_image, chart, f"sd of {name}", sd, Normalize(0, sd.max() or 1), "magma"),
         partial(_scatter, scene.image, scene.observations(), shared if scene.direct else None),
     ]
 
 
-def _image(chart: Chart, title: str, values: Floats, shared: Normalize | None, ax: Axes) -> None:
+def _image(
+    chart: Chart, title: str, values: Floats, norm: Normalize, colours: str, ax: Axes
+) -> None:
     mesh = chart.mesh(_SIDE)
     pixels = np.full(len(mesh), np.nan)
     pixels[chart.domain.holds(mesh)] = values
     across, up = chart.outward(mesh)
-    colours = "viridis" if shared else "magma"
     grid = across[::_SIDE], up[:_SIDE], pixels.reshape(_SIDE, _SIDE).T
-    _key(ax, chart, title, ax.pcolormesh(*grid, norm=shared, cmap=colours, rasterized=True))
+    _key(ax, chart, title, ax.pcolormesh(*grid, norm=norm, cmap=colours, rasterized=True))
 
 
 def _scatter(chart: Chart, data: Observations, shared: Normalize | None, ax: Axes) -> None:

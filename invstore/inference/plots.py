@@ -24,7 +24,7 @@ from invstore.engine.functions import RandomFunction, View
 from invstore.errors import InputError
 from invstore.inference import bands
 from invstore.inference.scene import Observations, Scene
-from invstore.inference.units import Chart
+from invstore.inference.units import Axis, Chart
 
 Panel = Callable[[Axes], None]
 
@@ -94,7 +94,7 @@ def _fill(figure: Figure, drawn: list[Panel], scene: Scene) -> Figure:
 def _curves(function: RandomFunction, scene: Scene, draws: int, image: bool, ax: Axes) -> None:
     chart = scene.chart(image)
     view = View(chart.grid(max(scene.points, 401)), image)
-    [x], (name, factor, shift) = chart.outward(view.x), chart.scale
+    [x], (name, factor, shift) = _placed(chart, view.x), chart.scale
     mean, _, lower, upper = shift + factor * bands.summarise(function, view, scene.level)
     weight = 0.5 if scene.points > _BUSY else 1
     ax.plot(x, mean, color=_POSTERIOR, linewidth=1.3 * weight, label="mean", zorder=4)
@@ -123,11 +123,21 @@ def _data(ax: Axes, chart: Chart, data: Observations) -> None:
         # A power of two, so that no bin cuts a cell of simulated counts.
         bins = 2 ** min(round(math.log2(data.counts.sum()) / 2.5 + 1), 7)
         density, edges = np.histogram(data.x, bins, (0, 1), True, data.counts)
-        heights, [x] = chart.scale.factor * np.append(density, 0), chart.outward(edges)
+        heights, [x] = chart.scale.factor * np.append(density, 0), _placed(chart, edges)
         ax.fill_between(x, heights, step="post", color="0.85", lw=0, label=data.label, zorder=1)
         return
     kept, style = _marks(len(data.x))
-    ax.scatter(chart.outward(data.x[kept])[0], data.y[kept], c="0.3", label=data.label, **style)
+    ax.scatter(_placed(chart, data.x[kept])[0], data.y[kept], c="0.3", label=data.label, **style)
+
+
+def _placed(chart: Chart, u: Floats) -> list[Any]:
+    """The user's coordinates. Matplotlib has no axis for durations, so they are counted."""
+    pairs = zip(chart.axes, chart.outward(u), strict=True)
+    return [x / axis.unit if axis.is_duration else x for axis, x in pairs]
+
+
+def _name(axis: Axis) -> str:
+    return f"{axis.name} in {axis.per}s" if axis.is_duration else axis.name
 
 
 def _marks(count: int) -> tuple[Any, dict[str, Any]]:
@@ -164,7 +174,7 @@ def _image(
     mesh = chart.mesh(_SIDE)
     pixels = np.full(len(mesh), np.nan)
     pixels[chart.domain.holds(mesh)] = values
-    across, up = chart.outward(mesh)
+    across, up = _placed(chart, mesh)
     grid = across[::_SIDE], up[:_SIDE], pixels.reshape(_SIDE, _SIDE).T
     _key(ax, chart, title, ax.pcolormesh(*grid, norm=norm, cmap=colours, rasterized=True))
 
@@ -173,7 +183,7 @@ def _scatter(chart: Chart, data: Observations, shared: Normalize | None, ax: Axe
     kept, style = _marks(len(data.x))
     assert data.y is not None
     style |= {"alpha": 1, "c": data.y[kept], "norm": shared}
-    marks = ax.scatter(*chart.outward(data.x[kept]), **style)
+    marks = ax.scatter(*_placed(chart, data.x[kept]), **style)
     ax.margins(0.01)
     _key(ax, chart, data.label, marks)
 
@@ -181,17 +191,17 @@ def _scatter(chart: Chart, data: Observations, shared: Normalize | None, ax: Axe
 def _key(ax: Axes, chart: Chart, title: str, colours: Any) -> None:
     ax.set_title(wrapped(title, 36), **PLAIN)
     ax.set_box_aspect(1)
-    _label(ax, chart, chart.axes[1].name)
+    _label(ax, chart, _name(chart.axes[1]))
     bar = ax.figure.colorbar(colours, cax=ax.inset_axes((1.04, 0, 0.05, 1)))
     bar.ax.tick_params(labelsize="small")
 
 
 def _label(ax: Axes, chart: Chart, upright: str) -> None:
     across = chart.axes[0]
-    ax.set_xlabel(wrapped(across.name, 40), **PLAIN)
+    ax.set_xlabel(wrapped(_name(across), 40), **PLAIN)
     ax.set_ylabel(wrapped(upright, 40), **PLAIN)
     ax.tick_params(labelsize="small")
-    if across.per:
+    if across.per and not across.is_duration:
         locator = dates.AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]

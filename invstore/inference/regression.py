@@ -1,6 +1,7 @@
 """Fits y = offset + Af(x) + noise."""
 
 import math
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -23,6 +24,10 @@ from invstore.inference.scene import Observations, Scene
 from invstore.inference.units import Axis, Chart, Scale
 
 _LEAST_NOISE = 1e-5  # Of the range of y. Below it a study's evidence is lost to rounding.
+_UNRESOLVED = (
+    "The data have detail that is too fine for the fit, so do not trust the band. Fit a shorter "
+    "stretch, or the logarithm of x if the points crowd at one end."
+)
 
 
 def fit(sample: Sample, request: Request) -> Posterior:
@@ -58,6 +63,8 @@ def fit(sample: Sample, request: Request) -> Posterior:
     if request.prior is None:
         function = default = default_posterior(data, operator, offset)
         points = max(201, default.columns.waves + 1)
+        if default.leaves_a_pattern:
+            print(_UNRESOLVED, file=sys.stderr)
     else:
         function, size = _named(data, request, offset, wide, factor)
         points, factors["scale"] = 201, size * factor

@@ -5,9 +5,13 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from invstore.engine import posterior, solver
+from invstore.engine.arrays import Floats
 from invstore.engine.counts.data import Counts
 from invstore.engine.domains import Chords, Domain
+from invstore.engine.functions import View
 from invstore.engine.observations.noisy import Noisy
 from invstore.engine.operators import Identity
 from invstore.engine.setting import Setting
@@ -52,6 +56,12 @@ def replay(plain: Mapping[str, Any], n: int, seed: int, label: str | None) -> Po
         assert isinstance(data, Noisy)
         return observed.noisy(data, solver._key(setting, n), seed)
 
+    def truth(view: View) -> Floats:
+        values = (data.truth_image if view.image else data.truth_values)(view.x)
+        order = setting.truth.holder(setting.beta, 1) + (operator.smoothing if view.image else 0)
+        # The series of a truth that is not continuous may diverge at an end.
+        return values if view.x.ndim > 1 or order > 0 else np.where(view.x % 1, values, np.nan)
+
     names = ("f", "Af") if model.is_gaussian else ("f", "probability")
     names = ("density", "density") if model.estimates_density else names
     size = f"{n:,}" if n < 10**7 else f"{n:.3g}"
@@ -61,7 +71,7 @@ def replay(plain: Mapping[str, Any], n: int, seed: int, label: str | None) -> Po
         direct=model.estimates_density or (model.is_gaussian and isinstance(operator, Identity)),
         level=setting.level,
         observations=observations,
-        truth=lambda view: (data.truth_image if view.image else data.truth_values)(view.x),
+        truth=truth,
         title=f"{label or setting.prior.kind}, β = {setting.beta:g}, n = {size}, seed {seed}",
         points=501,
     )

@@ -40,9 +40,16 @@ class Axis:
         return cls(name, low, high, per)
 
     @property
+    def unit(self) -> Any:
+        return pd.Timedelta(seconds=_PER[self.per]) if self.per else 1
+
+    @property
     def length(self) -> float:
-        span = self.high - self.low
-        return float(span / pd.Timedelta(seconds=_PER[self.per]) if self.per else span)
+        return float((self.high - self.low) / self.unit)
+
+    @property
+    def is_duration(self) -> bool:
+        return isinstance(self.low, pd.Timedelta)
 
     def inward(self, column: Column) -> Floats:
         try:

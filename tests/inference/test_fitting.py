@@ -2,9 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from matplotlib.figure import Figure
 
 import invstore
 from invstore import InputError
+from invstore.engine.fitting import matern
 
 RNG = np.random.default_rng(0)
 X = np.round(RNG.random(120), 2)
@@ -75,6 +77,13 @@ def test_data_without_noise_are_reproduced(y):
     assert table(invstore.fit(X, y), X)[[0, 2, 3]] == pytest.approx(np.tile(y, (3, 1)), abs=1e-9)
 
 
+@pytest.mark.parametrize("sigma", [None, 0.1])
+def test_data_without_noise_are_not_taken_for_fine_detail(sigma, capsys):
+    x = np.linspace(0, 1, 300)
+    assert invstore.fit(x, np.sin(5 * x), sigma=sigma).predict().sizes["x"] < 300
+    assert capsys.readouterr().err == ""
+
+
 def test_seasons_are_found_in_a_long_record_and_counted_per_year():
     dates = pd.date_range("1960-01-01", periods=600, freq="21D")
     years = np.arange(600) * 21 / 365.25
@@ -85,6 +94,22 @@ def test_seasons_are_found_in_a_long_record_and_counted_per_year():
     assert band.attrs["quantity"] == "gas per year"
     assert np.sqrt(np.mean((band["mean"] - rate) ** 2)) < 2
     assert np.array_equal(band["x"], dates)
+
+
+def test_detail_past_the_limit_on_the_waves_is_reported(monkeypatch, capsys):
+    x, noise = np.linspace(0, 1, 2000), np.random.default_rng(4).standard_normal(2000)
+    monkeypatch.setattr(matern, "MOST_WAVES", 128)
+    invstore.fit(x, np.sin(40 * x) + 0.1 * noise)
+    assert capsys.readouterr().err == ""
+    invstore.fit(x, np.sin(400 * x) + 0.1 * noise)
+    assert "too fine" in capsys.readouterr().err
+
+
+def test_durations_are_counted_and_plotted_in_a_unit_of_time():
+    posterior = invstore.fit(pd.to_timedelta(600 * X, "s"), Y, operator="volterra")
+    minutes = invstore.fit(10 * X, Y, operator="volterra")
+    assert table(posterior, "00:05:00") == pytest.approx(table(minutes, 5))
+    assert posterior.plot(ax=Figure().subplots()).get_xlabel() == "x in minutes"
 
 
 def test_dates_are_counted_in_the_unit_asked_for():

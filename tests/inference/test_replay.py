@@ -53,6 +53,11 @@ def test_the_data_that_a_replay_plots_are_those_that_it_was_fitted_to(store, key
     assert posterior.predict(AT)["mean"].values == pytest.approx(again["mean"].values, abs=1e-3)
 
 
+def test_a_truth_has_no_value_at_its_pole(store):
+    truth = declared(store, model="white_noise", beta=0.4).replay("study").truth([0, 0.5])
+    assert np.isnan(truth).values.tolist() == [True, False]
+
+
 def test_heat_at_a_huge_n_has_finite_and_positive_variances(store):
     band = declared(store, operator="heat", n=10**9).replay("study").predict(AT)
     assert np.isfinite(band.to_dataarray()).all()

@@ -8,6 +8,7 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -58,6 +59,12 @@ class MaternPosterior(RandomFunction):
             np.outer(self._weights, shares).ravel(),
             np.logaddexp.reduce(joint, axis=None) - math.log(ORDERS.size * LENGTHS.size),
         )
+
+    @cached_property
+    def leaves_a_pattern(self) -> bool:
+        """Whether neighbouring residuals are correlated, by three standard errors."""
+        data = self._reduced.data
+        return data.residual_correlation(self.mean(View(data.x, image=True))) > 3
 
     def mean(self, view: View) -> Floats:
         parts = (self._weights[i] @ s.coefficients(self._ratio[i]) for s, i in self._members())
@@ -131,15 +138,9 @@ def default_posterior(data: Measurements, operator: Operator, offset: bool) -> M
         raise InputError(f"a fit needs at least {least} rows{advice}, and there are {data.n}.")
     fitted = MaternPosterior(data, columns, _lattice(columns))
     while True:
-        before, columns = (
-            fitted.hyperposterior.log_evidence,
-            replace(columns, waves=2 * columns.waves),
-        )
+        before, columns = fitted.hyperposterior, replace(columns, waves=2 * columns.waves)
         rough = 0, max(_lattice(columns)[-1][1] - 2, 0)
         fitted = MaternPosterior(data, columns, [fitted.mode, rough])
-        if columns.waves >= min(MOST_WAVES, 2 ** (1 + operator.dimension) * data.y.size):
-            return fitted
-        if fitted.hyperposterior.log_evidence - before < 3 and (
-            data.residual_correlation(fitted.mean(View(data.x, True))) < 3
-        ):
+        gain = fitted.hyperposterior.log_evidence - before.log_evidence
+        if columns.waves >= MOST_WAVES or (gain < 3 and not fitted.leaves_a_pattern):
             return fitted

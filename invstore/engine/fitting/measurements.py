@@ -62,5 +62,7 @@ class Measurements:
 
             nearest = KDTree(self.x).query(self.x, k=2)[1]
             pairs = np.unique(np.sort(nearest, axis=1), axis=0)
-        variance = np.mean(residuals**2) + np.finfo(float).tiny
+        # A pattern far below the known noise, or at the level of rounding, is no signal.
+        least = 1 if self.known else 1e-20 * np.mean(self.weights * self.y**2) + 1e-100
+        variance = max((residuals @ residuals + self.scatter) / self.n, least)
         return float(residuals[pairs].prod(axis=1).sum() / variance / math.sqrt(len(pairs)))

@@ -5,7 +5,6 @@ gives the posterior for every ratio r, and an unknown noise level σ integrates 
 """
 
 import math
-from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from invstore.engine.fitting.measurements import Measurements
 from invstore.errors import InputError
 
 _ROUNDING = 1e-14
+_LARGE = 200  # Rows.
 
 # The prior of the signal's length in units of σ: even in the logarithm from the least that data
 # could show, and with a tail as 1/length once each observation has 30 times as much as noise.
@@ -54,13 +54,27 @@ class Shrinkage:
 
     def __init__(self, reduced: Reduced, scales: Floats) -> None:
         self.reduced, self.scales = reduced, scales
-        self.right, singular, left = np.linalg.svd((reduced.matrix * scales).T, full_matrices=False)
+        matrix = reduced.matrix * scales
+        if len(matrix) > _LARGE:
+            # The Gram matrix is several times quicker, and accurate unless the signal is strong.
+            squares, left = np.linalg.eigh(matrix @ matrix.T)
+            seen = squares > 1e-12 * squares[-1]
+            singular = np.sqrt(squares[seen])
+            self._weigh(left[:, seen], singular)
+            if self.log_joint[_LENGTHS > 1e4].max() < self.log_evidence - 20:
+                self.right = matrix.T @ (left[:, seen] / singular)
+                return
+        self.right, singular, rows = np.linalg.svd(matrix.T, full_matrices=False)
+        self._weigh(rows.T, singular)
+
+    def _weigh(self, left: Floats, singular: Floats) -> None:
+        reduced, scores = self.reduced, self.reduced.scores @ left
+        unseen = reduced.scores - left @ scores
         self.ratios = _LENGTHS / (np.linalg.norm(singular) or 1)
         gains = np.outer(self.ratios, singular)
-        scores = left @ reduced.scores
         self._kept = 1 / (1 + gains**2)  # The share of its prior variance that a direction keeps.
         self._means = self.ratios[:, None] * gains * self._kept * scores
-        self.squares = self._kept @ scores**2 + reduced.rest
+        self.squares = self._kept @ scores**2 + unseen @ unseen + reduced.rest
 
         prior = 1 / np.hypot(1, _LENGTHS / (_STRONG * math.sqrt(reduced.data.n)))
         half = reduced.freedom / 2
@@ -70,10 +84,7 @@ class Shrinkage:
             fit = math.lgamma(half) - math.log(2) - half * np.log(self.squares / 2)
         volume = np.log(self._kept).sum(axis=1) / 2
         self.log_joint = reduced.log_constant + np.log(prior / prior.sum()) + volume + fit
-
-    @cached_property
-    def log_evidence(self) -> float:
-        return float(np.logaddexp.reduce(self.log_joint))
+        self.log_evidence = float(np.logaddexp.reduce(self.log_joint))
 
     def coefficients(self, chosen: Ints) -> Floats:
         """The posterior means of all coefficients, the flat ones first."""

@@ -71,6 +71,19 @@ def test_the_posterior_is_the_mixture_that_kriging_gives(operator, known, image)
     assert draws.std(axis=0) == pytest.approx(spread, rel=0.03)
 
 
+@pytest.mark.parametrize("noise", [0.1, 1e-8])
+def test_the_quick_decomposition_of_a_large_problem_changes_nothing(noise, monkeypatch):
+    rng = np.random.default_rng(2)
+    x = rng.random(100)
+    data = Measurements.pooled(x, np.sin(20 * x) + noise * rng.standard_normal(100), None)
+    found = []
+    for large in (1000, 0):
+        monkeypatch.setattr(shrinkage, "_LARGE", large)
+        posterior = matern.MaternPosterior(data, Columns(Volterra(), True, 64), [(3, 3)])
+        found.append(np.array(posterior.marginals(View(AT)).moments()))
+    assert (found[1] - found[0]) / found[0][1] == pytest.approx(0, abs=1e-3)
+
+
 @pytest.mark.parametrize("freedom", [3, 5, 30, 200, 10**6])
 def test_the_noise_levels_make_students_law(freedom):
     levels, weights = shrinkage.noise_levels(freedom)

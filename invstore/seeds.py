@@ -1,5 +1,6 @@
 """The seed axis, and ranges of seeds."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -60,3 +61,8 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
     """The ranges with these starts and lengths, one after another."""
     shifts: Ints = np.repeat(starts - lengths.cumsum() + lengths, lengths)
     return np.arange(shifts.size) + shifts
+
+
+def even_step(length: int, most: int) -> int:
+    """The size of the fewest equal pieces of at most that size. The last is nearly full."""
+    return math.ceil(length / math.ceil(length / max(1, most))) if length else 1

@@ -126,8 +126,14 @@ def select_in(
     connection: Connection, query: sql.Select[Any], column: sql.Column[Any], keys: Sequence[Any]
 ) -> list[Any]:
     """The rows of the query whose column is among the keys, however many those are."""
-    batches = (keys[start : start + _IN_LIST] for start in range(0, len(keys), _IN_LIST))
-    return [row for batch in batches for row in connection.execute(query.where(column.in_(batch)))]
+    return [
+        row for own in batches(keys) for row in connection.execute(query.where(column.in_(own)))
+    ]
+
+
+def batches(keys: Sequence[Any]) -> list[Sequence[Any]]:
+    """Each is short enough for an IN list."""
+    return [keys[start : start + _IN_LIST] for start in range(0, len(keys), _IN_LIST)]
 
 
 def insert(connection: Connection, table: sql.Table, **values: Any) -> int:
@@ -152,8 +158,7 @@ def stamp(connection: Connection) -> int:
 
 def integers(connection: Connection, query: sql.Select[Any]) -> Ints:
     """The result, with a row for each column."""
-    return as_integers(connection.execute(query).all(), len(query.selected_columns))
-
-
-def as_integers(rows: Sequence[Any], columns: int) -> Ints:
-    return np.fromiter(itertools.chain.from_iterable(rows), np.int64).reshape(-1, columns).T
+    # Straight from the driver's cursor: SQLAlchemy's rows would take twice as long.
+    with connection.execute(query) as result:
+        flat = np.fromiter(itertools.chain.from_iterable(result.cursor), np.int64)
+    return flat.reshape(-1, len(query.selected_columns)).T

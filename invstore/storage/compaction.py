@@ -76,8 +76,10 @@ def _merge(catalog: Catalog, files: Files, group: Group) -> int:
         if mine := [extent for extent in old if extent["segment_id"] == own]:
             rows, lengths = np.array([(e["row"], e["stop"] - e["start"]) for e in mine]).T
             with suppress(DamageError):
-                found = segments.read(files, segment, variables, rows, rows + lengths)
-                pieces[own] = found[:, ranges(rows, lengths)]
+                found, places = segments.Reader(files, segment).read(
+                    variables, rows, rows + lengths
+                )
+                pieces[own] = found[:, ranges(places, lengths)]
     old = [extent for extent in old if extent["segment_id"] in pieces]
     if len(pieces) < min(2, len(group)):
         return 0

@@ -1,6 +1,7 @@
 """The labelled cube of a snapshot, read one tile at a time."""
 
 import json
+import math
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -8,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from invstore.errors import DamageError, InvstoreError
-from invstore.seeds import Ints, Seeds, ranges
+from invstore.errors import DamageError
+from invstore.seeds import Ints, Seeds, even_step, ranges
 from invstore.storage import segments, snapshot
 from invstore.storage.catalog import Catalog
 from invstore.storage.files import Files
@@ -22,6 +23,7 @@ Tile = tuple[slice, ...]  # A slice of each dimension, the seed last.
 _TILE_CELLS = 2**19
 _TILE_NUMBERS = 2**22  # Of all variables together.
 _TILE_SEEDS = 2**16
+_LONG = 256  # Stretches of this many cells are copied faster one by one than through an index.
 
 
 class Status(IntEnum):
@@ -52,6 +54,7 @@ class Cube:
     ) -> None:
         self.snapshot, self._catalog, self._files, self._declared = state, catalog, files, declared
         self.attributes = attributes | {"provenance": json.dumps(state.provenance)}
+        self._readers: dict[str, segments.Reader] = {}
         layout = state.layout
         self.dimensions = (*layout.dimensions, "seed")
         self.shape = (*layout.shape, layout.seeds.size)
@@ -63,12 +66,13 @@ class Cube:
 
     @property
     def tile_shape(self) -> tuple[int, ...]:
-        """Seeds first, as they are stored, and then whole trailing dimensions while they fit."""
+        """As cells are stored: by seed, then by the settings that share their noise, then by n."""
         cells = min(_TILE_CELLS, max(1, _TILE_NUMBERS // max(1, len(self.variables))))
         room = cells // max(1, self.snapshot.configurations.size)
-        shape = [max(1, min(self.shape[-1], cells, max(_TILE_SEEDS, room)))]
-        for length in self.shape[-2::-1]:
-            shape.insert(0, max(1, min(length, cells // int(np.prod(shape)))))
+        shape = [1] * len(self.shape)
+        shape[-1] = even_step(self.shape[-1], min(cells, max(_TILE_SEEDS, room)))
+        for axis in (*reversed(range(len(shape) - 2)), -2):
+            shape[axis] = even_step(self.shape[axis], cells // math.prod(shape))
         return tuple(shape)
 
     def variable_attributes(self) -> dict[str, dict[str, Any]]:
@@ -132,10 +136,11 @@ class Cube:
     ) -> tuple[Spans, dict[int, Segment]]:
         state = self.snapshot
         members = np.unique(state.configurations[tile[:-1]]).tolist()
-        if not self._catalog.exists:
-            raise InvstoreError(
-                f"{self._catalog} is not there. If the store has moved, open it again. If this is "
-                'a worker that does not share its disk, compute with scheduler="threads".'
+        if not (self._catalog.exists and self._files.exists("")):
+            raise self._files.damage(
+                "",
+                "or its catalog is not there. If the store has moved, open it again. If this is a "
+                'worker that does not share its disk, compute with scheduler="threads"',
             )
         with self._catalog.read() as connection:
             new, owners = snapshot.extents(connection, members, state.layout.seeds)
@@ -150,20 +155,35 @@ class Cube:
     ) -> Floats:
         shape = self.snapshot.configurations[tile[:-1]].shape
         seeds = self.snapshot.layout.seeds[tile[-1]]
-        values = np.full((len(names), int(np.prod(shape)) * seeds.size), np.nan)
+        values = np.full((len(names), math.prod(shape) * seeds.size), np.nan)
         extent, starts, lengths = self._overlaps(extents, tile)
         for owner in np.unique(extents.segment[extent]).tolist():
             if held := [name for name in names if name in owners[owner].variables]:
                 own = np.flatnonzero(extents.segment[extent] == owner)
                 offset, first, count = extents.offset[extent[own]], starts[own], lengths[own]
                 place = first % seeds.size
-                ends = offset + seeds[place], offset + seeds[place + count - 1] + 1
-                found = segments.read(self._files, owners[owner], held, *ends)
-                cells = ranges(first, count)
-                rows = np.repeat(offset, count) + seeds[cells - np.repeat(first - place, count)]
-                for name, column in zip(held, found, strict=True):
-                    values[names.index(name)][cells] = column[rows]
+                low, high = seeds[place], seeds[place + count - 1] + 1
+                found, rows = self._reader(owners[owner]).read(held, offset + low, offset + high)
+                targets = [values[names.index(name)] for name in held]
+                if count.mean() >= _LONG and (high - low == count).all():
+                    moves: Any = zip(
+                        map(slice, first, first + count),
+                        map(slice, rows, rows + count),
+                        strict=True,
+                    )
+                else:
+                    cells = ranges(first, count)
+                    own_seeds = seeds[cells - np.repeat(first - place, count)]
+                    moves = [(cells, np.repeat(rows - low, count) + own_seeds)]
+                for into, source in moves:
+                    for target, column in zip(targets, found, strict=True):
+                        target[into] = column[source]
         return values.reshape(len(names), *shape, seeds.size)
+
+    def _reader(self, segment: Segment) -> segments.Reader:
+        if segment.name not in self._readers:
+            self._readers[segment.name] = segments.Reader(self._files, segment)
+        return self._readers[segment.name]
 
     def _covered(self, spans: Spans, tile: Tile) -> NDArray[np.bool_]:
         shape = [len(range(length)[part]) for length, part in zip(self.shape, tile, strict=True)]

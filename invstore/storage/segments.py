@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection
 from zarr.storage import StorePath
 
-from invstore.seeds import Ints, spans
+from invstore.seeds import Ints, even_step, spans
 from invstore.storage import tables
 from invstore.storage.catalog import now, stamp
 from invstore.storage.files import METADATA, Files, checksum
@@ -71,31 +71,38 @@ def write(files: Files, name: str, variables: list[str], values: Floats) -> Segm
         return Segment(name, rows, variables, checksum(files.read(f"{path}/{METADATA}")))
 
 
-def read(files: Files, segment: Segment, names: Sequence[str], starts: Ints, stops: Ints) -> Floats:
-    """A row for each of these variables, of which only these stretches are filled in."""
-    path, shard = folder(segment.name), f"{folder(segment.name)}/{_SHARD}"
-    metadata = json.loads(files.checked(f"{path}/{METADATA}", segment.checksum))
-    if starts.min() < 0 or stops.max() > segment.rows:
-        raise files.damage(path, "is shorter than the catalog says")
-    array = zarr.Array.from_dict(StorePath(files.store(path)), metadata)
-    block, columns = array.chunks[0], [segment.variables.index(name) for name in names]
-    edges = np.zeros(segment.rows // block + 2, np.int64)
-    np.add.at(edges, starts // block, 1)
-    np.add.at(edges, (stops - 1) // block + 1, -1)
-    values = np.empty((len(names), segment.rows))
-    for first, last in spans(np.flatnonzero(edges.cumsum())):
-        rows, low = slice(first * block, last * block), min(columns)
-        found = files.decoded(shard, array, (rows, slice(low, max(columns) + 1))).T
-        if (found[:, ::block] == _MISSING).any():
-            raise files.damage(shard, "is missing")
-        for row, column in zip(values, columns, strict=True):
-            row[rows] = found[column - low]
-    return values
+class Reader:
+    def __init__(self, files: Files, segment: Segment) -> None:
+        self._files, self._segment, self._path = files, segment, folder(segment.name)
+        metadata = json.loads(files.checked(f"{self._path}/{METADATA}", segment.checksum))
+        array = zarr.Array.from_dict(StorePath(files.store(self._path)), metadata)
+        self._array = array.with_config({"order": "F"})  # So that a metric's values adjoin.
+
+    def read(self, names: Sequence[str], starts: Ints, stops: Ints) -> tuple[Floats, Ints]:
+        """A row for each variable that has these stretches in it, and where each of them starts."""
+        if starts.min() < 0 or stops.max() > self._segment.rows:
+            raise self._files.damage(self._path, "is shorter than the catalog says")
+        block, shard = self._array.chunks[0], f"{self._path}/{_SHARD}"
+        edges = np.zeros(self._segment.rows // block + 2, np.int64)
+        np.add.at(edges, starts // block, 1)
+        np.add.at(edges, (stops - 1) // block + 1, -1)
+        needed = np.flatnonzero(edges.cumsum())
+        columns = np.array([self._segment.variables.index(name) for name in names])
+        hull = slice(int(columns.min()), int(columns.max()) + 1)
+        parts = [
+            self._files.decoded(shard, self._array, (slice(first * block, last * block), hull))
+            for first, last in spans(needed)
+        ]
+        values = (parts[0] if len(parts) == 1 else np.concatenate(parts)).T
+        if (values[:, ::block] == _MISSING).any():
+            raise self._files.damage(shard, "is missing")
+        is_in_order = np.array_equal(columns, np.arange(hull.start, hull.stop))
+        places = needed.searchsorted(starts // block) * block + starts % block
+        return values if is_in_order else values[columns - hull.start], places
 
 
 def block_rows(rows: int) -> int:
-    """Blocks are of one size, chosen so that the last is nearly full."""
-    return math.ceil(rows / math.ceil(rows / BLOCK_ROWS))
+    return even_step(rows, BLOCK_ROWS)
 
 
 def use(connection: Connection, own: int, segment: Segment) -> None:

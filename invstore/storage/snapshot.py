@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from invstore.declaration.records import Layout
 from invstore.seeds import Ints, Seeds, Span, gaps
 from invstore.storage import revisions, segments, tables
-from invstore.storage.catalog import as_integers, integers, select_in, stamp
+from invstore.storage.catalog import batches, integers, select_in, stamp
 from invstore.storage.outcomes import Configuration
 from invstore.storage.revisions import Revision
 from invstore.storage.segments import Segment
@@ -140,11 +140,9 @@ def extents(
 
 def _spans(connection: Connection, query: sql.Select[Any], members: Members, seeds: Seeds) -> Spans:
     column: Any = query.selected_columns[0]
-    if isinstance(members, list):
-        rows = select_in(connection, query, column, members)
-    else:
-        rows = list(connection.execute(query.where(column.in_(members))))
-    owner, start, stop, *rest = as_integers(rows, len(Spans._fields))
+    groups: list[Any] = (batches(members) or [[]]) if isinstance(members, list) else [members]
+    parts = [integers(connection, query.where(column.in_(group))) for group in groups]
+    owner, start, stop, *rest = np.concatenate(parts, axis=1)
     first, last = seeds.place(start), seeds.place(stop)
     order = np.lexsort((start, owner))
     order = order[(first < last)[order]]

@@ -119,7 +119,7 @@ def _rows(extent: Row) -> Span:
 
 def _damage(files: Files, segment: Segment, rows: list[Span]) -> DamageError | None:
     try:
-        segments.read(files, segment, segment.variables, *np.array(rows).T)
+        segments.Reader(files, segment).read(segment.variables, *np.array(rows).T)
     except DamageError as damage:
         return damage
     return None

@@ -160,5 +160,6 @@ def integers(connection: Connection, query: sql.Select[Any]) -> Ints:
     """The result, with a row for each column."""
     # Straight from the driver's cursor: SQLAlchemy's rows would take twice as long.
     with connection.execute(query) as result:
-        flat = np.fromiter(itertools.chain.from_iterable(result.cursor), np.int64)
+        cursor: Any = result.cursor
+        flat = np.fromiter(itertools.chain.from_iterable(cursor), np.int64)
     return flat.reshape(-1, len(query.selected_columns)).T

@@ -5,7 +5,8 @@ from functools import cache, partial
 import numpy as np
 
 from invstore.engine.arrays import Floats, from_the_tail
-from invstore.engine.dense.conjugate import DenseConjugate, Problem
+from invstore.engine.dense.conjugate import DenseConjugate
+from invstore.engine.dense.problem import Problem
 from invstore.engine.hierarchy import Continuous, Fixed, Truncated
 from invstore.engine.mixtures.family import Family
 from invstore.engine.mixtures.lattice import Survey, find_lattice
@@ -69,13 +70,17 @@ class _Evidence:
         # Priors that differ by a factor share their U, and so one product with the data.
         self.groups: list[tuple[Floats, list[Floats]]] = []
         self.spreads = []
+        problem.keep(priors)
         for prior in priors:
-            left, values, right = problem.spectrum(prior)
-            spread = np.einsum("kc,kc,c->", right, right, 1 / (1 + values**2))
-            self.spreads.append(spread + prior.tail(problem.terms))
-            if not self.groups or self.groups[-1][0] is not left:
-                self.groups.append((left, []))
-            self.groups[-1][1].append(values**2)
+            spectrum, factor = problem.spectrum(prior)
+            if not self.groups or self.groups[-1][0] is not spectrum.left:
+                self.groups.append((spectrum.left, []))
+                lengths = np.sum(spectrum.right**2, axis=0)
+            ratios = (factor * spectrum.values) ** 2
+            self.groups[-1][1].append(ratios)
+            self.spreads.append(
+                factor**2 * lengths @ (1 / (1 + ratios)) + prior.tail(problem.terms)
+            )
 
     def __call__(self, noise: Noise) -> Floats:
         data, rows = self.problem.standardised(noise), []

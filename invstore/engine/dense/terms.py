@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from invstore.engine.data import Data, Linear
-from invstore.engine.dense.conjugate import DenseConjugate, Problem
+from invstore.engine.dense.conjugate import DenseConjugate
 from invstore.engine.dense.evidence import continuous_family, truncated_family
+from invstore.engine.dense.problem import Problem
 from invstore.engine.hierarchy import Continuous, Fixed, Hierarchy, Truncated
 from invstore.engine.mixtures import mixture
 from invstore.engine.mixtures.empirical import Empirical
@@ -56,12 +57,12 @@ def dense(prior: Hierarchy, data: Data, norm: Norm) -> Projected:
         half = replace(linear, matrix=linear.matrix[:, : terms // 2])
         problem = Problem(linear, gauge)
         coarse, fine = (
-            _inference(prior, p, pilot, False) for p in (Problem(half, half_gauge), problem)
+            on_terms(prior, p, pilot, False) for p in (Problem(half, half_gauge), problem)
         )
         earlier, change = change, _change(coarse.posterior(pilot), fine.posterior(pilot))
         fall = np.clip(change / earlier, 1 / 8, 3 / 4) if earlier else 1 / 2
         if change * fall / (1 - fall) <= TOLERANCE:
-            return Projected(linear, _inference(prior, problem, pilot, True))
+            return Projected(linear, on_terms(prior, problem, pilot, True))
 
 
 def within_limit(terms: int) -> int:
@@ -73,9 +74,10 @@ def within_limit(terms: int) -> int:
     return terms
 
 
-def _inference(
+def on_terms(
     prior: Hierarchy, problem: Problem, pilot: Noise, balls: bool
 ) -> DenseConjugate | Empirical | Hierarchical:
+    """Without `balls`, it serves only means and variances, at less cost."""
     match prior:
         case Continuous():
             return mixture(continuous_family(problem, prior, pilot, balls))

@@ -10,8 +10,8 @@ import numpy as np
 from invstore.engine.arrays import Floats, first, spread_out
 from invstore.engine.bases.basis import System
 from invstore.engine.data import Data, Linear
-from invstore.engine.dense.conjugate import Problem
-from invstore.engine.dense.terms import _inference, within_limit
+from invstore.engine.dense.problem import Problem
+from invstore.engine.dense.terms import on_terms, within_limit
 from invstore.engine.functions import RandomFunction, View
 from invstore.engine.gauges import Gauge
 from invstore.engine.hierarchy import Hierarchy, Truncated
@@ -55,7 +55,7 @@ def function(prior: Hierarchy, data: Measured) -> RandomFunction:
     else:
         linear = data.likelihood(prior.basis, within_limit(data.terms))
         problem = Problem(linear, Probes().gauge(data, prior.basis, data.terms))
-        inference = _inference(prior, problem, Noise.silence(problem.width), balls=False)
+        inference = on_terms(prior, problem, Noise.silence(problem.width), balls=False)
     return inference.posterior(Noise.silence(inference.width)).function()
 
 

@@ -71,3 +71,14 @@ def engine_seconds(study: dict[str, Any]) -> tuple[float, int]:
                 compute(seeds[first : first + engine.batch])
 
     return seconds(compute_all), len(grid.settings) * len(sizes) * seeds.size
+
+
+def peer_python(name: str, *packages: str) -> Path:
+    """The interpreter of an environment under build/ with these packages, made on first use."""
+    folder = Path(__file__).parents[1] / "build" / name
+    python = folder / "bin" / "python"
+    if not (folder / "installed").exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
+        (folder / "installed").touch()
+    return python

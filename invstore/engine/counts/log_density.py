@@ -1,6 +1,5 @@
 """Densities exp(f)/∫exp(f), for a series f."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -101,13 +100,11 @@ class _Normalised(Derived):
 
         It is read from the same draws on both sides, whose first-order noise cancels.
         """
-        batches: Iterator[Floats] = self.series.stream(
-            View(self._nodes), 128, np.random.default_rng(0)
-        )
+        series, rng, count = self.series, np.random.default_rng(0), 0
         logs, densities = np.zeros((2, self._nodes.size))
-        count = 0
-        while count < self.series.most:
-            values = next(batches)
+        while count < series.most:
+            states, f = (column[count:] for column in series.first(count + 128))
+            values = series.values(View(self._nodes), states, f, rng)
             logs += values.sum(axis=0)
             values = np.exp(values - values.max(axis=1, keepdims=True))
             values /= (values @ self._widths)[:, None]

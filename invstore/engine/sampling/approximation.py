@@ -78,6 +78,13 @@ class Approximation:
     def sd(self) -> Floats:
         return np.asarray(np.linalg.norm(self.root, axis=1))
 
+    @cached_property
+    def single(self) -> tuple[Floats, Floats, Parabolas]:
+        """The root, the sds and the parabolas in single precision, free of slow tiny numbers."""
+        root = np.where(np.abs(self.root) > 1e-9 * self.sd[:, None], self.root, 0)
+        parabolas = Parabolas._make(column.astype(np.float32) for column in self.parabolas)
+        return root.astype(np.float32), self.sd.astype(np.float32), parabolas
+
 
 def approximate(
     likelihood: Likelihood,

@@ -21,6 +21,7 @@ CHAINS = 64
 LEAST_ESS = 400  # Of one round of draws.
 ROUND = 24  # Draws of each chain.
 _MOST_STEPS = 256  # In a quarter turn.
+_SWEEP = 16  # What a sweep costs, in steps.
 # Gradients for each kept draw, past which the chains have failed; fewer if a gradient is slow.
 _MOST_EFFORT, _MOST_WORK = 2**10, 2**25
 
@@ -48,6 +49,8 @@ class Chains:
         self._states: Ints = rng.choice(weights.size, CHAINS, p=weights / weights.sum())
         self._z: Floats = rng.standard_normal((CHAINS, target.size))
         self._sweeps = not is_log_concave(target.approximations[0].law)
+        # Past a cusp paths need very short steps, and sweeps are then the better use of time.
+        self._longest = 16 if self._sweeps else 2 * _MOST_STEPS
         with np.errstate(all="ignore"):
             self._settle()
 
@@ -84,10 +87,12 @@ class Chains:
             if (ess := self.ess()) >= LEAST_ESS:
                 self.inflation = ROUND * CHAINS / ess
                 return
-            if self._steps * self._turns * self._thinning > most:
+            steps = min(self._steps, self._longest) * self._turns + _SWEEP * self._sweeps
+            effort = steps * self._thinning
+            if effort > most:
                 raise LimitError(
                     f"the Markov chains have not mixed: {ROUND * CHAINS:,} draws, each after "
-                    f"{self._steps * self._turns * self._thinning:,.0f} steps, have an effective "
+                    f"{effort:,.0f} steps, have an effective "
                     f"sample size of {ess:.0f}; the posterior is too far from a Gaussian one"
                 )
             if self._thinning > self._turns and ess < LEAST_ESS / 3:
@@ -141,16 +146,16 @@ class Chains:
         rng = self._rng
         steps = self._steps * (2 if self._steps > 1 and rng.random() < 0.15 else 1)
         angle = np.pi / 2 / steps * rng.uniform(0.9, 1.1)
-        steps = round(steps * self._turns ** rng.random())
+        steps = round(min(steps, self._longest) * self._turns ** rng.random())
         # With this kick a constant force, which only moves the centre, is followed exactly.
         cos, sin, kick = math.cos(angle), math.sin(angle), math.tan(angle / 2)
         self._push = rng.standard_normal(self._z.shape)
         z, force, momentum = self._z, self._force, self._push.copy()
         energy = np.vecdot(z, z) + np.vecdot(momentum, momentum)
-        for _ in range(steps):
+        for left in reversed(range(steps)):
             momentum += kick * force
             z, momentum = cos * z + sin * momentum, cos * momentum - sin * z
-            excess, force = self.target.excess(self._states, z, self._step)
+            excess, force = self.target.excess(self._states, z, self._step, weigh=not left)
             momentum += kick * force
         energy -= np.vecdot(z, z) + np.vecdot(momentum, momentum)
         accepted = self._accept(excess, force, energy / 2)

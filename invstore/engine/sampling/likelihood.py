@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from invstore.engine.arrays import Floats
 
 class Likelihood(ABC):
     """A smooth function of the first K coefficients f."""
+
+    is_quadratic: ClassVar[bool] = False  # Whether the log likelihood is.
 
     @abstractmethod
     def evaluate(self, f: Floats) -> tuple[Floats, Floats]:
@@ -28,6 +31,8 @@ class Likelihood(ABC):
 @dataclass(frozen=True)
 class LeastSquares(Likelihood):
     """observed = matrix·f + Z, with standard normal Z."""
+
+    is_quadratic = True
 
     matrix: Floats
     observed: Floats

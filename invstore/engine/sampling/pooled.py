@@ -3,6 +3,7 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import count as counting
 
 import numpy as np
@@ -14,6 +15,8 @@ from invstore.engine.gauges import Gauge
 from invstore.engine.hierarchy import Fixed
 from invstore.engine.laws import constants
 from invstore.engine.sampling.chains import CHAINS, ROUND, Chains
+
+_MOST_ENTRIES = 2**20  # Of the basis at the points. Past this a fast transform is better.
 
 
 class Pooled(RandomFunction):
@@ -95,6 +98,25 @@ class PooledSeries(Pooled):
         if view.image:
             return values
         return np.asarray(values + rough[states, None] * rng.standard_normal(values.shape))
+
+    def stream(self, view: View, size: int, rng: np.random.Generator) -> Iterator[Floats]:
+        """The later terms cost the most and vary a norm the least, so one batch of them serves."""
+        if view.image or len(view.x) * self.terms > _MOST_ENTRIES or size < 128:
+            yield from super().stream(view, size, rng)
+        rows = self.basis.values(view.x, first(self.terms)).T.copy()
+
+        @lru_cache(32)
+        def later(state: int) -> Floats:
+            nothing = np.zeros((size, self.terms))
+            return self.values(view, np.full(size, state), nothing, rng).astype(np.float32)
+
+        for start in counting(0, size):
+            states, f = (column[start:] for column in self.first(start + size))
+            values = f @ rows
+            for state in np.unique(states) if self.infinite else ():
+                own = np.flatnonzero(states == state)
+                values[own] += later(state)[rng.choice(size, own.size, replace=False)]
+            yield values
 
     def _tail(self, terms: int) -> tuple[Floats, Floats]:
         """For each state, the sds of the later terms up to these, and that of all the rest."""

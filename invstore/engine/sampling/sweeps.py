@@ -1,18 +1,20 @@
 """Jumps of one coefficient at a time, for laws with heavy tails.
 
-A weakly informed coefficient may then have a long tail, or a mode at zero and another at its
-datum. A Hamiltonian path reaches neither.
+A weakly informed coefficient has the long tail of its law, or a mode at zero and another at its
+datum. A Hamiltonian path reaches the first slowly and the second never.
 """
 
+import math
 from functools import cache
 
 import numpy as np
 
 from invstore.engine.arrays import Floats
-from invstore.engine.laws import Law
+from invstore.engine.laws import Law, constants
 from invstore.engine.sampling.approximation import Approximation
 
-_WEAK = 10.0  # With more information on ξ than this, the likelihood allows neither.
+_WEAK = 100.0  # With more information on ξ than this, the likelihood allows neither.
+_GRID = np.sinh(np.linspace(-20, 20, 2**16 + 1)) / 256
 
 
 @cache
@@ -26,31 +28,47 @@ def is_log_concave(law: Law) -> bool:
 def sweep(a: Approximation, active: Floats, z: Floats, rng: np.random.Generator) -> Floats:
     """A Metropolis–Hastings move of each row of z.
 
-    The coefficients are updated in random order under the expanded likelihood, which is cheap.
-    The true likelihood then accepts or refuses the whole sweep.
+    In random order, each coefficient is proposed from its law or from its own likelihood, which
+    is expanded to make that cheap. The true likelihood then accepts or refuses the whole sweep.
     """
     from scipy.linalg import solve_triangular
 
-    information = a.expanded.information
-    weak = rng.permutation(np.flatnonzero(information.diagonal() < _WEAK))
+    weak = rng.permutation(np.flatnonzero(a.expanded.information.diagonal() < _WEAK))
+    if not weak.size:
+        return z
     start = (active * (a.centre + z)) @ a.root.T
-    xi, slope = start.T.copy(), a.expanded.gradient(start).T.copy()
-    shape = weak.size, len(z)
-    widths = information.diagonal()[weak].clip(min=1e-12) ** -0.5
-    wide, near = rng.standard_cauchy(shape), rng.standard_normal(shape) * widths[:, None]
-    by_datum, thresholds = rng.random(shape) < 0.3, -rng.standard_exponential(shape)
-    for i, k in enumerate(weak.tolist()):
-        h, width = information[k, k], widths[i]
-        datum = xi[k] + slope[k] * width**2
-        both = np.stack([xi[k], np.where(by_datum[i], datum + near[i], wide[i])])
-        normal = np.exp(-(((both - datum) / width) ** 2) / 2) / (width * np.sqrt(2 * np.pi))
-        ratios = a.law.log_density(both) - np.log(0.3 * normal + 0.7 / np.pi / (1 + both**2))
-        change = both[1] - both[0]
-        gain = ratios[1] - ratios[0] + change * (slope[k] - h * change / 2)
-        change *= active[:, k] * (gain > thresholds[i])
-        xi[k] += change
-        slope[weak] -= np.outer(information[weak, k], change)
+    information, shape = a.expanded.information[np.ix_(weak, weak)], (weak.size, len(z))
+    widths = information.diagonal().clip(min=1e-24)[:, None] ** -0.5
+    share = 0.02 + 0.5 / (1 + widths)  # Of the proposals that come from the likelihood.
+    by_law, drawn = rng.random(shape) > share, np.interp(rng.random(shape), _cdf(a.law), _GRID)
+    steps = rng.standard_normal(shape) * widths
+    thresholds = np.where(active.T[weak], rng.standard_exponential(shape), -np.inf)
 
-    before, after = (a.likelihood.evaluate(x * a.scales)[0] - a.expanded(x) for x in (start, xi.T))
-    accepted = after - before > -rng.standard_exponential(len(z))
-    return np.asarray(z + accepted[:, None] * solve_triangular(a.root, xi - start.T).T)
+    # The proposal's density over the posterior's is exp(to_law − log p) + exp(to_datum + u²/2).
+    to_law = np.log(share) + constants(a.law)[0]
+    to_datum = np.log((1 - share) * widths * math.sqrt(2 * math.pi))
+    old, change = start.T[weak], np.zeros(shape)
+    data, pulls = old + a.expanded.gradient(start).T[weak] * widths**2, information * widths**2
+    old_by_law = to_law - a.law.log_density(old)
+    for i, factor in enumerate(0.5 / widths[:, 0] ** 2):
+        datum = data[i] - pulls[i] @ change
+        new = np.where(by_law[i], drawn[i], datum + steps[i])
+        before = np.logaddexp(old_by_law[i], to_datum[i] + factor * (old[i] - datum) ** 2)
+        after = np.logaddexp(
+            to_law[i] - a.law.log_density(new), to_datum[i] + factor * (new - datum) ** 2
+        )
+        np.subtract(new, old[i], out=change[i], where=after - before < thresholds[i])
+
+    moves = np.zeros(z.shape)
+    moves[:, weak] = change.T
+    before, after = (
+        a.likelihood.evaluate(xi * a.scales)[0] - a.expanded(xi) for xi in (start, start + moves)
+    )
+    moves *= (before - after < rng.standard_exponential(len(z)))[:, None]
+    return np.asarray(z + solve_triangular(a.root, moves.T).T)
+
+
+@cache
+def _cdf(law: Law) -> Floats:
+    masses = np.exp(law.log_density((_GRID[1:] + _GRID[:-1]) / 2)) * np.diff(_GRID)
+    return np.append(0, masses.cumsum()) / masses.sum()

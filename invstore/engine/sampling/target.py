@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from invstore.engine.arrays import Floats, Ints, first
-from invstore.engine.laws import constants
+from invstore.engine.laws import Law, constants
 from invstore.engine.sampling.approximation import Approximation
 
 
@@ -84,24 +84,41 @@ class Target:
             )
         return f
 
-    def excess(self, states: Ints, z: Floats, step: float) -> tuple[Floats, Floats]:
+    def excess(
+        self, states: Ints, z: Floats, step: float, weigh: bool = True
+    ) -> tuple[Floats, Floats]:
         """The log posterior less the log density of a standard normal z, and its gradient in z.
 
-        The slope of the law is a difference over about one step. That needs nothing but its log
-        density, and spreads a kink over the step that crosses it.
+        The gradient only steers, and need not be exact. Unless `weigh`, only it is of use.
         """
         excess, force = (self.log_prior + self._log_volumes)[states], np.zeros(z.shape)
         for a, chains, active in self.groups(states):
-            size, log_density = a.scales.size, a.law.log_density
+            size = a.scales.size
             own = active * z[chains, :size]
+            if a.likelihood.is_quadratic:
+                force[chains, :size] = active * _force_of_law(a, active * a.centre, own, step)
+                if not weigh:
+                    continue
             xi = (active * a.centre + own) @ a.root.T
             value, slope = a.likelihood.evaluate(xi * a.scales)
-            slope *= a.scales
-            if a.law.is_gaussian:
-                slope -= xi
-            else:
-                h = min(step, 1) / 2 * a.sd
-                slope += (log_density(xi + h) - log_density(xi - h)) / (2 * h)
-            excess[chains] += value + np.vecdot(active, log_density(xi)) + np.vecdot(own, own) / 2
-            force[chains, :size] = active * (slope @ a.root) + own
+            excess[chains] += value + np.vecdot(active, a.law.log_density(xi))
+            excess[chains] += np.vecdot(own, own) / 2
+            if not a.likelihood.is_quadratic:
+                slope = slope * a.scales + _slope(a.law, xi, a.sd, step)
+                force[chains, :size] = active * (slope @ a.root) + own
         return excess, force
+
+
+def _slope(law: Law, xi: Floats, sd: Floats, step: float) -> Floats:
+    """A difference over about one step needs only the log density, and spreads out a kink."""
+    if law.is_gaussian:
+        return -xi
+    h = min(step, 1) / 2 * sd
+    return (law.log_density(xi + h) - law.log_density(xi - h)) * (0.5 / h)
+
+
+def _force_of_law(a: Approximation, centre: Floats, z: Floats, step: float) -> Floats:
+    """Under a quadratic likelihood only the law is not as approximated. Single precision serves."""
+    root, sd, parabolas = a.single
+    xi = (centre + z).astype(np.float32) @ root.T
+    return (_slope(a.law, xi, sd, step) - parabolas.gradient(xi)) @ root

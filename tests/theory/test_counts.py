@@ -1,0 +1,32 @@
+"""Predicted rates in density estimation and classification."""
+
+import pytest
+
+from invstore.theory.rate import Target
+from invstore.theory.rates import predict
+from tests.engine.cells import setting
+
+MATCHED = {"kind": "gaussian", "smoothness": "beta"}
+
+
+@pytest.mark.parametrize(
+    ("keys", "predicted", "minimax"),
+    [
+        ({"prior": "histogram", "beta": 0.5, "truth": "lacunary"}, 1 / 4, 1 / 4),
+        ({"prior": "histogram", "beta": 2}, 1 / 3, 2 / 5),
+        ({"prior": {"kind": "histogram", "bins": 8}}, None, 1 / 3),
+        ({"prior": "kernel_mixture", "beta": 2}, 2 / 5, 2 / 5),
+        ({"prior": MATCHED, "beta": 2, "norm": "l1"}, 2 / 5, 2 / 5),
+        ({"prior": {"kind": "gaussian", "smoothness": 2}}, 1 / 5, 1 / 3),
+        ({"model": "binary", "prior": MATCHED, "design": "random"}, 1 / 3, 1 / 3),
+        ({"model": "binary", "design": {"kind": "random", "a": 3}}, None, 1 / 3),
+    ],
+)
+def test_the_rates_are_those_of_the_notes(keys, predicted, minimax):
+    rate = predict(setting(**{"model": "density"} | keys), Target.DISTANCE)
+    assert (rate.predicted, rate.minimax) == pytest.approx((predicted, minimax))
+
+
+def test_the_excess_risk_has_four_thirds_of_the_exponent():
+    rate = predict(setting(model="binary", prior=MATCHED, beta=2), Target.RISK)
+    assert rate.predicted == pytest.approx(8 / 15)

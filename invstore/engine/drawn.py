@@ -24,7 +24,19 @@ class Distances(NamedTuple):
     error: float
     to_truth: Floats
     to_mean: Floats
-    inflation: float = 1.0  # How many of the draws are worth one independent draw.
+    stride: int = 0  # Draws this far apart come from one Markov chain.
+
+    def effective_size(self) -> float:
+        """How many independent draws these are worth, from the scatter of the chains' means."""
+        size = self.to_mean.size
+        length = size // self.stride if self.stride else 1
+        if length < 2:
+            return size
+        both = np.reshape(
+            [d[: length * self.stride] for d in (self.to_truth, self.to_mean)], (2, length, -1)
+        )
+        ratio = both.mean(axis=1).var(axis=1, ddof=1) / (both.var(axis=(1, 2)) + 1e-300)
+        return size / max(1, length * float(ratio.max()))
 
 
 class Ruler(ABC):
@@ -101,7 +113,7 @@ class Drawn(Posterior):
 
 def _standard_error(distances: Distances, level: float) -> float:
     """The largest relative standard error of the two radii and the spread."""
-    size = distances.to_mean.size / distances.inflation
+    size = distances.effective_size()
     reach = min(2 * math.sqrt(level * (1 - level) / size), 0.9 * level, 0.9 * (1 - level))
     density = math.sqrt(level * (1 - level) / size) / (2 * reach)
     errors = [distances.to_mean.std() / math.sqrt(size) / (distances.to_mean.mean() + 1e-300)]

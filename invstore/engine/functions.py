@@ -43,6 +43,7 @@ class Hyperposterior(NamedTuple):
 class RandomFunction(ABC):
     hyperposterior: Hyperposterior
     most: int = 2**20  # How many different draws it can afford.
+    stride: int = 0  # Draws of the `stream` that are this far apart come from one Markov chain.
 
     @abstractmethod
     def draws(self, view: View, count: int, rng: np.random.Generator) -> Floats:
@@ -58,6 +59,10 @@ class RandomFunction(ABC):
         law = self.marginals(view)
         return law.weights @ law.means
 
+    def coarse(self) -> "RandomFunction":
+        """The same law to within 1% in any norm, with cheaper draws if that is possible."""
+        return self
+
     def stream(self, view: View, size: int, rng: np.random.Generator) -> Iterator[Floats]:
         """One batch of so many new draws after another."""
         while True:
@@ -67,11 +72,6 @@ class RandomFunction(ABC):
         """The variables of the dataset that describe no distance."""
         values, probabilities, _ = self.hyperposterior
         return {f"posterior_{name}": probabilities[None] @ v for name, v in values.items()}
-
-    @property
-    def inflation(self) -> float:
-        """How many draws of the stream are worth one independent draw."""
-        return 1.0
 
     @property
     def resolution(self) -> int:

@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from invstore.engine.arrays import Floats, chunks, first
 from invstore.engine.functions import Hyperposterior, Marginals, RandomFunction, View, steps_for
-from invstore.engine.hierarchy import Hierarchy
+from invstore.engine.hierarchy import Fixed, Hierarchy
 
 
 class Piece(ABC):
@@ -27,6 +27,10 @@ class Piece(ABC):
     @abstractmethod
     def draws(self, count: int, rng: np.random.Generator) -> Floats:
         """Coefficients as (draw, term)."""
+
+    def coarse(self) -> "Piece":
+        """The same law to within 1% in any norm, on fewer terms if that is possible."""
+        return self
 
 
 @dataclass
@@ -66,6 +70,9 @@ class Expanded(RandomFunction):
             variances.append([p.variance(r) + (not view.image) * p.roughness for p, r in own])
         return Marginals(self.hyperposterior.probabilities, np.hstack(means), np.hstack(variances))
 
+    def coarse(self) -> "Expanded":
+        return replace(self, pieces=[piece.coarse() for piece in self.pieces])
+
     def mean(self, view: View) -> Floats:
         return self._combine(view, self._mean)
 
@@ -103,3 +110,11 @@ class Expanded(RandomFunction):
 def certain(log_evidence: float) -> Hyperposterior:
     """The hyperposterior of a prior without a hyperparameter."""
     return Hyperposterior({}, np.ones(1), log_evidence)
+
+
+def coarse_terms(prior: Fixed, informed: int, terms: int) -> int:
+    """Fewer terms, if those left out hold under a thousandth of the variance past `informed`."""
+    least, rest = max(256, 16 * informed), prior.tail(informed)
+    while terms // 2 >= least and prior.tail(terms // 2) < 1e-3 * rest:
+        terms //= 2
+    return terms

@@ -44,17 +44,24 @@ class Counts(Data):
     def cells(self, terms: int) -> int:
         """How many equal cells keep all that the data say about this many terms.
 
-        Besides resolving the terms, they must keep the noise from moving each point to the middle
-        of its cell under 0.5% of the error, and the bias of order cells^(−2) too.
+        Moving each point to the middle of its cell adds noise, which must stay under 0.5% of the
+        error.
         """
         real = _LEAST_FOR_REAL if math.isnan(self.beta) else 0
-        needed = max(4 * terms, 96 * math.sqrt(terms), 24 * (self.n / terms) ** 0.25, real)
-        return min(FINEST, int(2 ** math.ceil(math.log2(needed))))
+        return max(self.nodes(terms), _power_of_two(96 * math.sqrt(terms)), real)
+
+    def nodes(self, terms: int) -> int:
+        """How many equal cells integrate a function of this many terms to 0.5% of the error."""
+        return _power_of_two(max(128, 4 * terms, 24 * (self.n / terms) ** 0.25))
 
     def pooled(self, edges: Floats, values: Floats) -> Floats:
         """The sum of the values at the points of each cell."""
         ends: Ints = np.append(np.searchsorted(self.x, edges[:-1]), self.x.size)
         return np.where(np.diff(ends), np.add.reduceat(np.append(values, 0), ends[:-1]), 0)
+
+
+def _power_of_two(least: float) -> int:
+    return min(FINEST, int(2 ** math.ceil(math.log2(least))))
 
 
 @remembered

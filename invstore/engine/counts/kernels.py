@@ -8,10 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
-from invstore.engine.arrays import Floats, Ints, chunks
+from invstore.engine.arrays import Floats, Ints
 from invstore.engine.counts.density import DensityData
 from invstore.engine.functions import View
 from invstore.engine.laws import Law
+from invstore.engine.memory import remembered
+from invstore.engine.observations import Points
 from invstore.engine.sampling.approximation import Approximation, approximate
 from invstore.engine.sampling.likelihood import Likelihood
 from invstore.engine.sampling.pooled import Pooled
@@ -104,14 +106,15 @@ class PooledKernels(Pooled):
         return 32 * self.chains.target.size
 
     def values(self, view: View, states: Ints, f: Floats, rng: np.random.Generator) -> Floats:
-        values = np.empty((len(f), view.x.size))
+        values, points = np.empty((len(f), view.x.size)), Points(view.x)
         for state in np.unique(states):
             own, count = np.flatnonzero(states == state), self.chains.target.terms[state]
-            values[own] = _mixed(view.x, _weights(f[own, :count]))
+            values[own] = _mixed(points, _weights(f[own, :count]))
         return values
 
     def mean(self, view: View) -> Floats:
-        return np.asarray(sum(_mixed(view.x, weights) for weights in self._mean_weights))
+        points = Points(view.x)
+        return np.asarray(sum(_mixed(points, weights) for weights in self._mean_weights))
 
     @cached_property
     def _mean_weights(self) -> list[Floats]:
@@ -121,6 +124,10 @@ class PooledKernels(Pooled):
         return [_weights(f[states == i, :m]).sum(axis=0) / states.size for i, m in counts]
 
 
-def _mixed(x: Floats, weights: Floats) -> Floats:
-    count = weights.shape[-1]
-    return np.hstack([weights @ kernels(x[part], count).T for part in chunks(x.size, count)])
+def _mixed(points: Points, weights: Floats) -> Floats:
+    return weights @ _kernels_at(points, weights.shape[-1])
+
+
+@remembered
+def _kernels_at(points: Points, count: int) -> Floats:
+    return kernels(points.x, count).T.copy()

@@ -1,5 +1,6 @@
 """Densities exp(f)/∫exp(f), for a series f."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -48,7 +49,7 @@ class LogDensity(Observation):
     basis: System
 
     def likelihood(self, terms: int) -> Multinomial:
-        edges = self._edges(terms)
+        edges = edges_for(self.basis, terms, self.data.cells(terms))
         rows = self.basis.values((edges[1:] + edges[:-1]) / 2, first(terms))
         return Multinomial(rows, np.diff(edges), self.data.pooled(edges, self.data.counts))
 
@@ -56,7 +57,10 @@ class LogDensity(Observation):
         return self.data.n * self.data.truth.energy(np.ones_like, terms) > terms
 
     def function(self, series: PooledSeries) -> RandomFunction:
-        return _Normalised(series, self._edges(series.terms))
+        # The exponential of a tall peak is narrower than the terms that make it.
+        height = np.ptp(series.mean(View(np.linspace(0, 1, 4 * series.terms))))
+        nodes = self.data.nodes(series.terms * math.ceil(math.sqrt(height / 4 + 1e-9)))
+        return _Normalised(series, edges_for(self.basis, series.terms, nodes))
 
     def ruler(
         self, series: PooledSeries, function: RandomFunction, norm: Norm, rng: np.random.Generator
@@ -65,9 +69,6 @@ class LogDensity(Observation):
 
     def variables(self, series: PooledSeries, function: RandomFunction) -> dict[str, Floats]:
         return density_variables(function, self.data)
-
-    def _edges(self, terms: int) -> Floats:
-        return edges_for(self.basis, terms, self.data.cells(terms))
 
 
 def density_variables(function: RandomFunction, data: Counts) -> dict[str, Floats]:
@@ -103,8 +104,7 @@ class _Normalised(Derived):
         series, rng, count = self.series, np.random.default_rng(0), 0
         logs, densities = np.zeros((2, self._nodes.size))
         while count < series.most:
-            states, f = (column[count:] for column in series.first(count + 128))
-            values = series.values(View(self._nodes), states, f, rng)
+            values = series.values(View(self._nodes), *series.first(count + 128, count), rng)
             logs += values.sum(axis=0)
             values = np.exp(values - values.max(axis=1, keepdims=True))
             values /= (values @ self._widths)[:, None]

@@ -5,14 +5,15 @@ import numpy as np
 from invstore.engine.arrays import Floats
 from invstore.engine.decoupled.data import Decoupled
 from invstore.engine.hierarchy import Fixed
-from invstore.engine.pieces import Piece
+from invstore.engine.pieces import Piece, coarse_terms
 
 
 class ClassPiece(Piece):
     """A posterior draw is a prior draw ξ plus gain·(U − a·ξ − εZ′), with new noise Z′."""
 
-    def __init__(self, data: Decoupled, prior: Fixed, noise: Floats) -> None:
-        ranks = np.arange(1, max(2**12, 4 * noise.size) + 1)
+    def __init__(self, data: Decoupled, prior: Fixed, noise: Floats, terms: int = 0) -> None:
+        self._given = data, prior, noise
+        ranks = np.arange(1, (terms or max(2**12, 4 * noise.size)) + 1)
         k, eps = ranks.astype(float), data.noise_sd
         classes, weights = data.aliasing.locate(ranks)
         j = np.arange(1, classes.max() + 1)
@@ -39,6 +40,11 @@ class ClassPiece(Piece):
         data = self._by_class(draws * self._loading)
         data += self._noise_sds * rng.standard_normal(data.shape)
         return np.asarray(self.mean + draws - self._gain * data[:, self._class])
+
+    def coarse(self) -> "ClassPiece":
+        data, prior, noise = self._given
+        terms = coarse_terms(prior, -(-noise.size // 4), self.mean.size)
+        return self if terms == self.mean.size else ClassPiece(data, prior, noise, terms)
 
     def _by_class(self, values: Floats) -> Floats:
         order = np.argsort(self._class, kind="stable")

@@ -11,7 +11,7 @@ from invstore.engine.dense.problem import Problem
 from invstore.engine.exact import Component, Normal
 from invstore.engine.hierarchy import Fixed
 from invstore.engine.noise import Noise
-from invstore.engine.pieces import Expanded, Piece, certain
+from invstore.engine.pieces import Expanded, Piece, certain, coarse_terms
 
 
 class DenseConjugate(Component):
@@ -96,8 +96,8 @@ class _Normal(Normal):
 class _Rooted(Piece):
     """Correlated first terms, and then more that the data leave at their prior."""
 
-    def __init__(self, member: DenseConjugate, mean: Floats) -> None:
-        terms = max(2**11, 2 * mean.size)
+    def __init__(self, member: DenseConjugate, mean: Floats, terms: int = 0) -> None:
+        self._given, terms = (member, mean), terms or max(2**11, 2 * mean.size)
         self._root = member.root
         self._later = np.trim_zeros(member.prior.scales(np.arange(mean.size + 1.0, terms + 1)), "b")
         self.mean = np.pad(mean, (0, self._later.size))
@@ -110,3 +110,9 @@ class _Rooted(Piece):
     def draws(self, count: int, rng: np.random.Generator) -> Floats:
         first, later = np.split(rng.standard_normal((count, self.mean.size)), [len(self._root)], 1)
         return self.mean + np.hstack([first @ self._root.T, later * self._later])
+
+    def coarse(self) -> "_Rooted":
+        member, mean = self._given
+        return _Rooted(
+            member, mean, coarse_terms(member.prior, -(-mean.size // 4), max(2**11, 2 * mean.size))
+        )

@@ -26,7 +26,7 @@ class _OnMesh(Inference):
     def posterior(self, noise: Noise) -> Estimate:
         [seed], inner = noise.seeds.tolist(), self._inner.posterior(noise)
         function, rng = inner.function(), stream(noise.key, seed, "draws")
-        return _Measured(inner, lambda: self._norm.ruler(function, self._data, rng))
+        return _Measured(inner, lambda: self._norm.ruler(function.coarse(), self._data, rng))
 
 
 class _Measured(Drawn):

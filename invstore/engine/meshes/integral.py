@@ -1,6 +1,7 @@
 """Norms that integrate a power of the difference."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,17 +10,25 @@ from invstore.engine.data import Data
 from invstore.engine.functions import RandomFunction, View
 from invstore.engine.meshes.ruler import MeshRuler, affordable
 
-# A cell is halved if the truth's bend in it is worth this share of the squared error. Shares add
-# up to about 1, so the errors of all cells together have an sd of 0.2% of the distance.
-_SHARE = 5e-5
-_HALVINGS = 30
+# A cell is halved while the truth's bend in it is worth such a share of the squared error. The
+# mesh then errs by about the root of that share: the first is for draws, the second for the mean.
+_SHARES = 2e-4, 4e-6
+_HALVINGS = 40
+_MOST_ADDED = 2**17
+
+
+class _Mesh(NamedTuple):
+    x: Floats
+    weights: Floats
+    truth: Floats
 
 
 class Integral(MeshRuler):
     """(∫ |link(f) − link(g)|^power)^(1/power), by one point in each cell of a mesh.
 
     The points fill their cells evenly but differ from cell to cell. Midpoints would see all the
-    finer waves of a lacunary truth in one phase.
+    finer waves of a lacunary truth in one phase. What the draws' mesh still misses of a rough
+    truth is the same for all draws, and is measured on the posterior mean with a finer mesh.
     """
 
     def __init__(
@@ -30,43 +39,67 @@ class Integral(MeshRuler):
         power: int,
         link: Callable[[Floats], Floats] = np.asarray,
     ) -> None:
+        def truth(x: Floats) -> Floats:
+            return link(data.truth_values(x))
+
         self._power, self._link = power, link
-        domain = data.operator.domain
-        side = affordable(
-            max(function.resolution // 4, 256 // domain.dimension**2), domain.dimension
-        )
-        corners = np.indices([side] * domain.dimension).reshape(domain.dimension, -1).T
-        u = (corners + spread_out(0, len(corners), domain.dimension)) / side
-        x = domain.place(u[:, 0] if domain.dimension == 1 else u)
-        self._weights, self._truth = np.full(len(x), 1 / len(x)), link(data.truth_values(x))
-        self._mean = link(function.mean(View(x)))
-        if domain.dimension == 1:
-            x = self._refined(x, lambda t: link(data.truth_values(t)))
-            self._mean = link(function.mean(View(x))) if x.size > side else self._mean
-        self.error = float(self._length(self._mean - self._truth))
-        super().__init__(function, x, rng)
+        domain, d = data.operator.domain, data.operator.dimension
+        side = affordable(max(function.resolution // 4, 128 // d**2), d)
+        widths = _graded(side)
+        cells = np.indices([widths.size] * d).reshape(d, -1).T
+        u = widths.cumsum()[cells] - widths[cells] * spread_out(0, len(cells), d)
+        x = domain.place(u[:, 0] if d == 1 else u)
+        mesh = _Mesh(x, widths[cells].prod(axis=1), truth(x))
+        mean, found = link(function.mean(View(x))), []
+        for share in _SHARES:
+            if d == 1:
+                mesh = _refined(mesh, truth, share * (mean - mesh.truth) ** 2 @ mesh.weights)
+            if len(mesh.x) > mean.size:
+                mean = link(function.mean(View(mesh.x)))
+            found.append((mesh, mean, self._integral(mean - mesh.truth, mesh)))
+        (self._mesh, self._mean, coarse), (_, _, fine) = found
+        self.error, self._missed = float(fine ** (1 / power)), fine - coarse
+        super().__init__(function, self._mesh.x, rng)
 
     def reduce(self, values: Floats) -> Floats:
         values = self._link(values)
-        return np.stack([self._length(values - centre) for centre in (self._truth, self._mean)])
+        to_truth = self._integral(values - self._mesh.truth, self._mesh) + self._missed
+        values -= self._mean
+        both = np.stack([to_truth.clip(min=0), self._integral(values, self._mesh)])
+        return np.asarray(both ** (1 / self._power))
 
-    def _length(self, difference: Floats) -> Floats:
-        size = (np.abs if self._power == 1 else np.square)(difference, out=difference)
-        return np.asarray((size @ self._weights) ** (1 / self._power))
+    def _integral(self, difference: Floats, mesh: _Mesh) -> Floats:
+        return (np.abs if self._power == 1 else np.square)(
+            difference, out=difference
+        ) @ mesh.weights
 
-    def _refined(self, x: Floats, truth: Callable[[Floats], Floats]) -> Floats:
-        """Halves cells near a cusp, where much of the error lies within one wavelength."""
-        worth = _SHARE * np.mean((self._mean - self._truth) ** 2) + 1e-30
-        for _ in range(_HALVINGS):
-            slopes = np.diff(self._truth) / np.diff(x)
-            bend = np.pad(np.diff(slopes) / (x[2:] - x[:-2]), 1, "edge") * self._weights**2
-            rough = bend**2 * self._weights > worth
-            if not rough.any() or x.size > 2**14 + 2 / self._weights.max():
-                break
-            copies = 1 + rough
-            new, self._weights = rough.repeat(copies), (self._weights / copies).repeat(copies)
-            x, self._truth = x.repeat(copies), self._truth.repeat(copies)
-            offsets = spread_out(x.size, int(new.sum()), 1)[:, 0]
-            x[new] = self._weights.cumsum()[new] - self._weights[new] * offsets
-            self._truth[new] = truth(x[new])
-        return x
+
+def _graded(side: int) -> Floats:
+    """The widths of cells that shrink towards the ends as the waves of polynomials do."""
+    widths = np.full(side, 1 / side)
+    for reach in 4.0 ** -np.arange(2, 12):
+        middles = widths.cumsum() - widths / 2
+        copies = 1 + (np.minimum(middles, 1 - middles) < reach)
+        widths = (widths / copies).repeat(copies)
+    return widths
+
+
+def _refined(mesh: _Mesh, truth: Callable[[Floats], Floats], worth: Floats) -> _Mesh:
+    """Halves the cells of [0, 1] where the truth is rough, as at a cusp."""
+    x, weights, values = mesh
+    for _ in range(_HALVINGS):
+        bend = np.pad(np.diff(np.diff(values) / np.diff(x)) / (x[2:] - x[:-2]), 1, "edge")
+        rough = (bend * weights**2) ** 2 * weights > worth + 1e-30
+        if not rough.any() or x.size > mesh.x.size + _MOST_ADDED:
+            break
+        copies = 1 + rough
+        new, weights = rough.repeat(copies), (weights / copies).repeat(copies)
+        x, values = x.repeat(copies), values.repeat(copies)
+        offsets = spread_out(x.size, int(new.sum()), 1)[:, 0]
+        x[new] = weights.cumsum()[new] - weights[new] * offsets
+        values[new] = truth(x[new])
+    if x.size == mesh.x.size:
+        return mesh
+    # New points: those that ended the halving are the ones at which the truth looks smooth.
+    x = weights.cumsum() - weights * spread_out(2 * x.size, x.size, 1)[:, 0]
+    return _Mesh(x, weights, truth(x))

@@ -38,7 +38,7 @@ class MeshRuler(Ruler):
         while sum(batch.shape[1] for batch in self._found) < count:
             self._found.append(self.reduce(next(self._batches)))
         to_truth, to_mean = self.finish(np.hstack(self._found)) ** 2
-        return Distances(self.error**2, to_truth, to_mean, self._function.inflation)
+        return Distances(self.error**2, to_truth, to_mean, self._function.stride)
 
 
 def affordable(side: int, dimension: int) -> int:

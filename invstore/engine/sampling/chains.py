@@ -17,9 +17,7 @@ from invstore.engine.sampling.sweeps import is_log_concave, sweep
 from invstore.engine.sampling.target import Target
 from invstore.errors import LimitError
 
-CHAINS = 64
-LEAST_ESS = 400  # Of one round of draws.
-ROUND = 24  # Draws of each chain.
+_MIXED = 0.26  # The least effective sample size, as a share of the draws.
 _MOST_STEPS = 256  # In a quarter turn.
 _SWEEP = 16  # What a sweep costs, in steps.
 # Gradients for each kept draw, past which the chains have failed; fewer if a gradient is slow.
@@ -39,28 +37,34 @@ class Chains:
     """Tuned and warmed up when made, with a first round of nearly independent `draws`."""
 
     draws: Draws
-    inflation: float  # How many of the draws are worth one independent draw.
 
     def __init__(self, target: Target, rng: np.random.Generator) -> None:
         self.target, self._rng = target, rng
+        # With few terms a step costs little and many draws are needed, so there are more chains.
+        self.count, self._round = (256, 16) if target.size <= 48 else (64, 24)
+        self.least = self.count * self._round
         self._steps, self._turns, self._thinning = 1, 1.0, 1
         weights = np.exp(target.log_weights - target.log_weights.max())
         self._jumps = _proposals(weights)
-        self._states: Ints = rng.choice(weights.size, CHAINS, p=weights / weights.sum())
-        self._z: Floats = rng.standard_normal((CHAINS, target.size))
+        self._states: Ints = rng.choice(weights.size, self.count, p=weights / weights.sum())
+        self._z: Floats = rng.standard_normal((self.count, target.size))
         self._sweeps = not is_log_concave(target.approximations[0].law)
         # Past a cusp paths need very short steps, and sweeps are then the better use of time.
         self._longest = 16 if self._sweeps else 2 * _MOST_STEPS
+        self._room = self._empty(self._round)
         with np.errstate(all="ignore"):
             self._settle()
 
     def extend(self, count: int) -> None:
         """Goes on until there are at least so many draws."""
-        iterations = math.ceil(count / CHAINS) - len(self.draws.states)
-        if iterations > 0:
+        done, iterations = len(self.draws.states), math.ceil(count / self.count)
+        if iterations > len(self._room.states):
+            self._room = self._empty(2 * iterations)
+            for room, kept in zip(self._room, self.draws, strict=True):
+                room[:done] = kept
+        if iterations > done:
             with np.errstate(all="ignore"):
-                more = self._run(iterations)
-            self.draws = Draws._make(np.concatenate(b) for b in zip(self.draws, more, strict=True))
+                self._run(done, iterations)
 
     def mean(self, count: int | None = None) -> Floats:
         """Of the coefficients in the first draws, less the noise that the controls explain."""
@@ -83,19 +87,18 @@ class Chains:
         most = min(_MOST_EFFORT, max(32, _MOST_WORK // self.target.size**2))
         while True:
             self._tune()
-            self.draws = self._run(ROUND)
-            if (ess := self.ess()) >= LEAST_ESS:
-                self.inflation = ROUND * CHAINS / ess
+            self._run(0, self._round)
+            if (ess := self.ess()) >= _MIXED * self.least:
                 return
             steps = min(self._steps, self._longest) * self._turns + _SWEEP * self._sweeps
             effort = steps * self._thinning
             if effort > most:
                 raise LimitError(
-                    f"the Markov chains have not mixed: {ROUND * CHAINS:,} draws, each after "
-                    f"{effort:,.0f} steps, have an effective "
-                    f"sample size of {ess:.0f}; the posterior is too far from a Gaussian one"
+                    f"the Markov chains have not mixed: {self.least:,} draws, each after "
+                    f"{effort:,.0f} steps, have an effective sample size of {ess:.0f}; "
+                    "the posterior is too far from a Gaussian one"
                 )
-            if self._thinning > self._turns and ess < LEAST_ESS / 3:
+            if self._thinning > self._turns and ess < _MIXED * self.least / 3:
                 self._turns *= 2
             else:
                 self._thinning *= 2
@@ -103,8 +106,8 @@ class Chains:
     def _tune(self) -> None:
         """Shortens the step until most paths are accepted. Chains that never move are restarted."""
         self._evaluate()
-        moved, rates = np.zeros(CHAINS, bool), list[float]()
-        while len(rates) < 4:
+        moved, rates = np.zeros(self.count, bool), list[float]()
+        while len(rates) < 5:
             accepted = self._iterate()
             moved |= accepted
             rates.append(float(accepted.mean()))
@@ -112,24 +115,25 @@ class Chains:
                 self._steps, rates = math.ceil(self._steps * (1.3 if rates[-1] > 0.3 else 2)), []
                 self._evaluate()
         if moved.any() and not moved.all():
-            donors = np.where(
-                moved, np.arange(CHAINS), self._rng.choice(moved.nonzero()[0], CHAINS)
-            )
+            donors = np.arange(self.count)
+            donors[~moved] = self._rng.choice(donors[moved], np.count_nonzero(~moved))
             self._states, self._z = self._states[donors], self._z[donors]
             self._evaluate()
             self._iterate()
 
-    def _run(self, iterations: int) -> Draws:
-        draws = Draws(
-            np.empty((iterations, CHAINS), int), *np.empty((2, iterations, *self._z.shape))
-        )
-        for i in range(iterations):
+    def _empty(self, iterations: int) -> Draws:
+        shape = iterations, *self._z.shape
+        return Draws(np.empty(shape[:2], int), np.empty(shape), np.empty(shape))
+
+    def _run(self, start: int, stop: int) -> None:
+        states, coefficients, controls = self._room
+        for i in range(start, stop):
             for _ in range(self._thinning):
                 self._iterate()
-            draws.states[i] = self._states
-            draws.coefficients[i] = self.target.coefficients(self._states, self._z)
-            draws.controls[i] = self.target.coefficients(self._states, self._push, centred=True)
-        return draws
+            states[i] = self._states
+            coefficients[i] = self.target.coefficients(self._states, self._z)
+            controls[i] = self.target.coefficients(self._states, self._push, centred=True)
+        self.draws = Draws(states[:stop], coefficients[:stop], controls[:stop])
 
     def _iterate(self) -> NDArray[np.bool_]:
         if self._sweeps:
@@ -164,7 +168,7 @@ class Chains:
 
     def _jump(self) -> None:
         old, rows = self._states, self._jumps[self._states].cumsum(axis=1)
-        new = (rows[:, :-1] < self._rng.random((CHAINS, 1))).sum(axis=1)
+        new = (rows[:, :-1] < self._rng.random((self.count, 1))).sum(axis=1)
         excess, force = self.target.excess(new, self._z, self._step)
         accepted = self._accept(
             excess, force, np.log(self._jumps[new, old] / self._jumps[old, new])
@@ -173,7 +177,7 @@ class Chains:
 
     def _accept(self, excess: Floats, force: Floats, log_ratio: Floats) -> NDArray[np.bool_]:
         gain = excess - self._excess + log_ratio
-        accepted = (gain > -self._rng.standard_exponential(CHAINS)) & np.isfinite(excess)
+        accepted = (gain > -self._rng.standard_exponential(self.count)) & np.isfinite(excess)
         self._excess[accepted], self._force[accepted] = excess[accepted], force[accepted]
         return np.asarray(accepted)
 

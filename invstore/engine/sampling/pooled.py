@@ -14,7 +14,7 @@ from invstore.engine.functions import Hyperposterior, RandomFunction, View, step
 from invstore.engine.gauges import Gauge
 from invstore.engine.hierarchy import Fixed
 from invstore.engine.laws import constants
-from invstore.engine.sampling.chains import CHAINS, ROUND, Chains
+from invstore.engine.sampling.chains import Chains
 
 _MOST_ENTRIES = 2**20  # Of the basis at the points. Past this a fast transform is better.
 
@@ -23,10 +23,10 @@ class Pooled(RandomFunction):
     """The chains go on whenever more draws are needed, and always in the same way."""
 
     def __init__(self, chains: Chains) -> None:
-        self.chains, target = chains, chains.target
-        self.most = int(np.clip(2**24 // target.size, ROUND * CHAINS, 2**18))
+        self.chains, self.stride, target = chains, chains.count, chains.target
+        self.most = int(np.clip(2**24 // target.size, chains.least, 2**18))
         # Enough for a mean to a fraction of a percent. Many terms average their errors out.
-        self.usual = int(np.clip(2**19 // target.size, ROUND * CHAINS, 4096))
+        self.usual = int(np.clip(2**19 // target.size, chains.least, 4096))
         states = self.first(self.usual)[0]
         self.hyperposterior = Hyperposterior(
             {name.removeprefix("posterior_"): values for name, values in target.values.items()},
@@ -38,11 +38,11 @@ class Pooled(RandomFunction):
     def values(self, view: View, states: Ints, f: Floats, rng: np.random.Generator) -> Floats:
         """The functions that these draws of the chains stand for, as (draw, point)."""
 
-    def first(self, count: int) -> tuple[Ints, Floats]:
-        """The states and the coefficients of so many draws."""
+    def first(self, count: int, start: int = 0) -> tuple[Ints, Floats]:
+        """The states and the coefficients of so many draws, less those before `start`."""
         self.chains.extend(count)
         states, f, _ = self.chains.draws
-        return states.ravel()[:count], f.reshape(states.size, -1)[:count]
+        return states.ravel()[start:count], f.reshape(states.size, -1)[start:count]
 
     def draws(self, view: View, count: int, rng: np.random.Generator) -> Floats:
         return np.concatenate(list(self.picks(view, count, rng)))
@@ -56,12 +56,7 @@ class Pooled(RandomFunction):
 
     def stream(self, view: View, size: int, rng: np.random.Generator) -> Iterator[Floats]:
         for start in counting(0, size):
-            states, f = self.first(start + size)
-            yield self.values(view, states[start:], f[start:], rng)
-
-    @property
-    def inflation(self) -> float:
-        return self.chains.inflation
+            yield self.values(view, *self.first(start + size, start), rng)
 
     def extras(self) -> dict[str, Floats]:
         """From all draws so far."""
@@ -111,7 +106,7 @@ class PooledSeries(Pooled):
             return self.values(view, np.full(size, state), nothing, rng).astype(np.float32)
 
         for start in counting(0, size):
-            states, f = (column[start:] for column in self.first(start + size))
+            states, f = self.first(start + size, start)
             values = f @ rows
             for state in np.unique(states) if self.infinite else ():
                 own = np.flatnonzero(states == state)
@@ -156,16 +151,15 @@ class GaugeRuler(Ruler):
             deviations += sds * copy.deepcopy(self._rng).standard_normal(deviations.shape)
         to_mean = np.vecdot(deviations, deviations) + tails * (not gauge.finite)
         error = float(miss @ miss + gauge.rest)
-        return Distances(
-            error, to_mean + 2 * deviations @ miss + error, to_mean, function.inflation
-        )
+        return Distances(error, to_mean + 2 * deviations @ miss + error, to_mean, function.stride)
 
 
 class Derived(RandomFunction):
     """A function that a model makes from each draw of a series."""
 
     def __init__(self, series: PooledSeries) -> None:
-        self.series, self.hyperposterior, self.most = series, series.hyperposterior, series.most
+        self.series, self.hyperposterior = series, series.hyperposterior
+        self.most, self.stride = series.most, series.stride
 
     def latent(self, view: View) -> View:
         """Where the series is needed."""
@@ -181,10 +175,6 @@ class Derived(RandomFunction):
 
     def stream(self, view: View, size: int, rng: np.random.Generator) -> Iterator[Floats]:
         return (self.shown(view, v) for v in self.series.stream(self.latent(view), size, rng))
-
-    @property
-    def inflation(self) -> float:
-        return self.series.inflation
 
     @property
     def resolution(self) -> int:

@@ -71,4 +71,4 @@ def sweep(a: Approximation, active: Floats, z: Floats, rng: np.random.Generator)
 @cache
 def _cdf(law: Law) -> Floats:
     masses = np.exp(law.log_density((_GRID[1:] + _GRID[:-1]) / 2)) * np.diff(_GRID)
-    return np.append(0, masses.cumsum()) / masses.sum()
+    return np.append(0, masses.cumsum() / masses.sum())

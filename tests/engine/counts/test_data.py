@@ -9,6 +9,7 @@ from invstore.declaration.grid import expand
 from invstore.engine.counts.density import DensityData
 from invstore.engine.counts.histogram import fixed_bins, random_bins
 from invstore.engine.counts.links import LINKS
+from invstore.errors import InputError
 from tests.engine.cells import setting
 from tests.engine.counts.plain import cosines
 
@@ -98,14 +99,19 @@ def test_the_histogram_has_the_dirichlet_multinomial_evidence(n):
         ({"model": "density", "prior": "galerkin"}, "galerkin is least squares"),
         ({"model": "density", "design": "random"}, "has no design points"),
         ({"model": "density", "norm": "point"}, "hellinger, l1, l2 or sup"),
-        ({"model": "density", "beta": 0.5}, "bounded truth"),
         ({"model": "binary", "sigma": 2}, "no noise level"),
         ({"model": "binary", "operator": {"kind": "identity", "dim": 2}}, "dim = 1"),
-        ({"model": "white_noise", "norm": "sup", "beta": 0.5}, "needs beta > 0.5"),
     ],
 )
 def test_a_meaningless_combination_gives_its_reason(keys, reason):
-    assert reason in setting(**keys).unmet()
+    with pytest.raises(InputError, match=reason):
+        setting(**keys)
+
+
+@pytest.mark.parametrize("keys", [{"model": "density"}, {"model": "white_noise", "norm": "sup"}])
+def test_an_unbounded_truth_is_not_applicable(keys):
+    assert "beta = 0.5" in setting(beta=0.5, **keys).unmet()
+    assert setting(beta=0.5, truth="lacunary", **keys).unmet() is None
 
 
 @pytest.mark.parametrize(

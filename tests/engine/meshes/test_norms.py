@@ -48,7 +48,7 @@ def power_case(norm, smoothness, beta, n=3000, terms=2**14, draws=3000, level=0.
 
 
 @pytest.mark.parametrize(
-    ("norm", "smoothness", "beta"), [("sup", 0.75, 3), ("sup", 2, 0.6), ("l1", 1, 1)]
+    ("norm", "smoothness", "beta"), [("sup", 0.9, 3), ("sup", 2, 0.6), ("l1", 1, 1)]
 )
 def test_a_norm_sees_the_rough_tail_and_the_cusp(norm, smoothness, beta):
     got, expected = power_case(norm, smoothness, beta)

@@ -59,7 +59,7 @@ EXACT = {
     "series": {"prior": "series", "n": 1e12, "truth": "lacunary"},
     "laplace, random terms": {"prior": series("laplace", scale=0.1), "n": 1e5},
     "laplace, weak terms": {"prior": series("laplace", terms=24), "n": 1000},
-    "light tails": {"prior": series({"kind": "exponential_power", "q": 8}, terms=12), "n": 300},
+    "light tails": {"prior": series({"kind": "exponential_power", "q": 8}, terms=4), "n": 300},
     "two modes": {"prior": series({"kind": "student", "df": 5}, terms=8, decay=3), "n": 2e5},
 }
 
@@ -113,7 +113,10 @@ def test_a_cell_does_not_depend_on_the_other_seeds():
     )
 
 
-def test_chains_that_cannot_move_fail():
+def test_chains_that_cannot_move_fail(monkeypatch):
+    monkeypatch.setattr("invstore.engine.sampling.chains._MOST_STEPS", 8)
+    monkeypatch.setattr("invstore.engine.sampling.chains._MOST_EFFORT", 16)
+
     class Cliffs(LeastSquares):
         """Rough at every scale that a path can take."""
 

@@ -16,7 +16,7 @@ def declaration(index: int) -> dict[str, Any]:
         "regression", "regression", "regression", "white_noise", "white_noise", "density", "binary"
     )
     while True:
-        study = _Draw(rng).study(model) | {"name": f"random-{index}", "seeds": 2}
+        study = _Draw(rng).study(model) | {"name": f"random-{index}", "seeds": 1}
         try:
             if not expand(parse(study)).settings[0].unmet:
                 return study

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from invstore.engine.arrays import chunks
 from invstore.errors import InputError
 from invstore.inference.dates import looks_dated, read_dates
 
@@ -17,6 +18,7 @@ _MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "-", 
 _OUTCOMES = dict.fromkeys(("yes", "y", "true", "t"), "1")
 _OUTCOMES |= dict.fromkeys(("no", "n", "false", "f"), "0")
 _GROUPS = {".": ", '’\xa0\u202f", ",": ". '’\xa0\u202f"}  # What parts thousands, by decimal mark.
+_BLOCK = 2**15  # Rows. Text is parsed a block at a time, since each step copies it.
 _CLOCK = r"\d+:\d\d:\d\d(\.\d+)?"
 
 
@@ -40,16 +42,15 @@ def positions(column: Column, spelling: Spelling) -> Column:
         return column.dt.tz_convert(None)
     if column.dtype.kind in "mM":
         return column
-    if column.dtype.kind in "fiub" and not spelling.date_format and not _compact(column):
-        return numbers(column, spelling)
-    text = _text(column)
-    if spelling.date_format or looks_dated(text):
+    start = _text(column.dropna().iloc[:1000])
+    if start.size and re.fullmatch(_CLOCK, start.iloc[0]):
+        text = _text(column)
+        _require(text.str.fullmatch(_CLOCK), text, "a time like the others")
+        return pd.to_timedelta(text).reindex(column.index)
+    if (spelling.date_format or looks_dated(start)) and (text := _text(column)).size:
         dates = read_dates(text, spelling.date_format)
         _require(dates.notna(), text, f"a date like {spelling.date_format or 'the others'}")
         return dates.reindex(column.index)
-    if text.size and re.fullmatch(_CLOCK, text.iloc[0]):
-        _require(text.str.fullmatch(_CLOCK), text, "a time like the others")
-        return pd.to_timedelta(text).reindex(column.index)
     return numbers(column, spelling)
 
 
@@ -57,8 +58,9 @@ def numbers(column: Column, spelling: Spelling) -> Column:
     if column.dtype.kind in "fiub":
         values = column.astype(float)
     else:
-        text = _text(column)
-        values = _parsed(text, spelling.decimal or _mark(text)).reindex(column.index)
+        mark = spelling.decimal or _mark(column)
+        blocks = (column.iloc[part] for part in chunks(len(column), 1, _BLOCK))
+        values = pd.concat([_parsed(_text(b), mark).reindex(b.index) for b in blocks])
     _require(~np.isinf(values), column, "a finite number")
     return values
 
@@ -77,16 +79,15 @@ def decimal_mark(columns: Iterable[Column], separator: str) -> str | None:
     shown = {marks[0] for text in texts if len(marks := _marks(text)) == 1}
     if len(shown) == 1:
         return shown.pop()
-    commas = any(text.str.fullmatch(_pattern(",")).all() and _has(text, ",") for text in texts)
-    return "," if separator == ";" and commas and not shown else None
-
-
-def _compact(column: Column) -> bool:
-    """Whether these could be dates such as 19580329, which other readers take for numbers."""
-    known = column.dropna()
-    return bool(known.size and known.min() > 1.8e7 and known.max() < 2.1e13) and looks_dated(
-        _text(known.iloc[:100])
-    )
+    if shown or separator != ";":
+        return None
+    numeric = [text for text in texts if _marks(text)]
+    if any(_has(text, ",") for text in numeric):
+        return ","
+    for text in numeric:  # As with 980 and 1.250.
+        if text.str.contains(".", regex=False).nunique() == 2:
+            raise _ambiguous(text, ".")
+    return None
 
 
 def _text(column: Column) -> Column:
@@ -111,16 +112,21 @@ def _marks(text: Column) -> list[str]:
     return [mark for mark in _GROUPS if text.str.fullmatch(_pattern(mark)).all()]
 
 
-def _mark(text: Column) -> str:
-    if not _has(text, ","):
+def _mark(column: Column) -> str:
+    if not _has(column.astype(str), ","):
         return "."
+    text = _text(column)
     if len(_marks(text)) == 2:
-        example = text[text.str.contains(",")].iloc[0]
-        raise InputError(
-            f"the numbers in {text.name!r} are ambiguous: the comma in {example} may mark "
-            "decimals or thousands. Give the decimal mark."
-        )
+        raise _ambiguous(text, ",")
     return max(_GROUPS, key=lambda mark: text.str.fullmatch(_pattern(mark)).sum())
+
+
+def _ambiguous(text: Column, mark: str) -> InputError:
+    example = text[text.str.contains(mark, regex=False)].iloc[0]
+    return InputError(
+        f"the numbers in {text.name!r} are ambiguous: the {mark!r} in {example} may mark decimals "
+        "or thousands. Give the decimal mark."
+    )
 
 
 def _parsed(text: Column, mark: str) -> Column:

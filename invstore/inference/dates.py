@@ -24,7 +24,7 @@ def looks_dated(text: "pd.Series[Any]") -> bool:
         return False
     first = str(text.iloc[0])
     if re.fullmatch(r"[-+]?\d*[.,]?\d*([eE][-+]?\d+)?", first):
-        return _compact(text) is not None
+        return _is_compact(text)
     return bool(re.match(r"\d{4}-\d\d", first) or _formats(_spaced(text.iloc[:1]).iloc[0]))
 
 
@@ -32,8 +32,8 @@ def read_dates(text: "pd.Series[Any]", form: str | None) -> "pd.Series[Any]":
     """NaT where the best reading fails. Times with a zone become UTC."""
     if form is not None:
         return _parsed(text, form)
-    if (compact := _compact(text)) is not None:
-        return compact
+    if text.iloc[0].isdigit():
+        return _parsed(text, _COMPACT[len(text.iloc[0])])
     if re.match(r"\d{4}-\d\d", text.iloc[0]):
         return _parsed(text, "ISO8601")
     spaced = _spaced(text)
@@ -76,12 +76,12 @@ def _spelled(form: str, example: str) -> str:
     return re.sub(" ", lambda _: next(marks, " "), form)
 
 
-def _compact(text: "pd.Series[Any]") -> "pd.Series[Any] | None":
+def _is_compact(text: "pd.Series[Any]") -> bool:
     form = _COMPACT.get(len(text.iloc[0]))
     if form is None or not text.str.fullmatch(rf"(1[89]|20)\d{{{len(text.iloc[0]) - 2}}}").all():
-        return None
-    dates = _parsed(text, form)
-    return dates if dates.notna().all() else None
+        return False
+    # One mistyped date must be reported, and not turn all the others into numbers.
+    return bool(_parsed(text, form).notna().mean() > 0.9)
 
 
 def _parsed(text: "pd.Series[Any]", form: str) -> "pd.Series[Any]":

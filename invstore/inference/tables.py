@@ -4,7 +4,6 @@ import csv
 import io
 import os
 import re
-import warnings
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -54,22 +53,28 @@ def read_table(path: str | os.PathLike[str], names: Sequence[str], encoding: str
     except OSError as error:
         raise InputError(f"the file cannot be read: {error.strerror}.") from None
     options: dict[str, Any] = {"sep": _NONE, "quoting": csv.QUOTE_NONE, "usecols": [0]}
-    lines = _read(content, encoding, names=[0], nrows=_PREAMBLE, **options)[0].tolist()
+    first = _read(content, encoding, names=[0], nrows=_PREAMBLE, **options)
+    lines = [line for rows in first for line in rows[0]]
     header = _header(lines, names)
     if "\ufffd" in "".join(lines) and not all(matches(name, header.fields) for name in names):
         raise InputError(f"the file is not {encoding} text. Save it as CSV, or give its encoding.")
-    places, width = [place(name, header.fields) for name in names], len(header.fields)
-    # A quotation mark in a title or a comment must not open a field.
-    rows = _read(
+    places = [place(name, header.fields) for name in names]
+    # A quotation mark in a comment must not open a field. Spreadsheets' errors are no comments.
+    blocks = _read(
         re.sub(rb"(?m)^[ \t]*#(?!N/A|[A-Z/0]+[!?])[^\r\n]*", b"", content),
         encoding,
         sep=header.separator,
         skiprows=header.line + 1,
-        names=range(width + _SPARE),
+        names=range(len(header.fields) + _SPARE),
         skipinitialspace=True,
     )
+    kept = pd.concat([_kept(rows, header, places) for rows in blocks]).rename_axis("line")
+    return Table([kept[i].rename(header.fields[i]) for i in places], header.separator)
+
+
+def _kept(rows: pd.DataFrame, header: _Header, places: list[int]) -> pd.DataFrame:
     rows.index += header.line + 2
-    filled = rows != ""
+    filled, width = rows != "", len(header.fields)
     misfit = filled.iloc[:, width:].any(axis=1)
     if header.separator == _SPACES:  # Spaces leave no trace of an empty field.
         misfit |= filled[places].all(axis=1) & ~filled[width - 1]
@@ -78,33 +83,33 @@ def read_table(path: str | os.PathLike[str], names: Sequence[str], encoding: str
             f"line {misfit.idxmax()} does not have the {width} fields of the header on line "
             f"{header.line + 1}. Put values that hold the separator in quotation marks."
         )
-    rows = rows[filled.any(axis=1)].rename_axis("line")
-    return Table([rows[i].rename(header.fields[i]) for i in places], header.separator)
+    return rows.loc[filled.any(axis=1), sorted(set(places))]
 
 
 def _folded(name: Hashable) -> str:
     return re.sub(r"[\s_]+", " ", str(name)).strip().casefold()
 
 
-def _read(content: bytes, encoding: str, **options: Any) -> pd.DataFrame:
+def _read(content: bytes, encoding: str, **options: Any) -> Iterator[pd.DataFrame]:
+    """Blocks of rows, so that the columns that nobody asked for are never held whole."""
     try:
-        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
-            rows: pd.DataFrame = pd.read_csv(
-                io.BytesIO(content),
-                encoding=encoding,
-                encoding_errors="replace",  # Text in a title or in another column does no harm.
-                header=None,
-                index_col=False,
-                dtype=str,
-                na_filter=False,
-                skip_blank_lines=False,
-                **options,
-            )
-    except pd.errors.ParserWarning:
-        raise InputError("the first row has more fields than the header.") from None
+        with pd.read_csv(
+            io.BytesIO(content),
+            encoding=encoding,
+            encoding_errors="replace",  # Text in a title or in another column does no harm.
+            header=None,
+            dtype=str,
+            na_filter=False,
+            skip_blank_lines=False,
+            chunksize=2**15,
+            **options,
+        ) as blocks:
+            for rows in blocks:
+                if rows.size and not pd.api.types.is_integer_dtype(rows.index):
+                    raise ValueError("Its first row has more fields than its header.")
+                yield rows
     except (LookupError, ValueError) as error:
         raise InputError(f"the file cannot be read as a table. {str(error).strip()}") from None
-    return rows
 
 
 def _fields(line: str, separator: str) -> list[str]:

@@ -27,7 +27,7 @@ def follow(page, command, places=None):
                 assert done.status == 0, done.err
 
 
-@pytest.mark.parametrize("page", ["running", "querying", "own-model"])
+@pytest.mark.parametrize("page", ["running", "querying", "own-model", "beyond", "checking"])
 def test_the_examples_run(command, page):
     follow(page, command)
 

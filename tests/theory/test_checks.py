@@ -3,10 +3,8 @@
 import json
 
 import pytest
-from typer.testing import CliRunner
 
 from invstore import Store
-from invstore.cli.app import app
 from invstore.theory.checks import approximation, check, contraction, interpolation, priors
 from tests.engine.cells import setting
 
@@ -88,11 +86,10 @@ def test_a_setting_that_does_not_apply_has_one_row():
     assert "beta + gamma > 1/2" in row.note
 
 
-def test_the_command_prints_records(tmp_path):
+def test_the_command_prints_records(tmp_path, command):
     study = {"operator": "heat", "prior": "galerkin", "beta": [1, 2], "n": 9, "seeds": 1}
     (path := tmp_path / "study.json").write_text(json.dumps(study))
-    arguments = ["--store", str(tmp_path), "check", str(path)]
-    records = json.loads(CliRunner().invoke(app, [*arguments, "--format", "json"]).stdout)
+    records = json.loads(command("check", str(path), "--format", "json").out)
     failing = [(row["beta"], row["check"]) for row in records if row["holds"] is False]
     assert failing == [(1, "Smoothing (8)"), (2, "Smoothing (8)")]
-    assert "prior = galerkin, beta = 2" in CliRunner().invoke(app, arguments).stdout
+    assert "prior = galerkin, beta = 2" in command("check", str(path)).out

@@ -60,17 +60,18 @@ class Daubechies(System):
         """Places the transforms of the pieces of ψ in the cells of each translate."""
         size, offsets = 2**level, np.arange(1 - self.moments, self.moments)
         roots = np.exp(2j * np.pi * np.arange(4 * size) / (4 * size))
-        doubled = np.round(2 * frequency).astype(np.int64)
+        # The phases repeat with the frequency, so each distinct row is made once.
+        doubled = np.round(2 * frequency).astype(np.int64) % (4 * size)
+        distinct, place = np.unique(doubled, return_inverse=True)
 
         def shifts(by: Ranks) -> Complexes:
-            return np.asarray(roots[np.outer(doubled, by) & (4 * size - 1)])
+            return np.asarray(roots[np.outer(distinct, by) & (4 * size - 1)].take(place, axis=0))
 
         m = np.arange(size)
-        cells = shifts(m)
-        found = cells * np.einsum("fp,fp->f", pieces, shifts(offsets))[:, None]
+        found = shifts(m)
+        found *= np.einsum("fp,fp->f", pieces, shifts(offsets))[:, None]
         for wrapping in m[(m + offsets[0] < 0) | (m + offsets[-1] >= size)]:
-            own = cells[:, (wrapping + offsets) % size]
-            found[:, wrapping] = np.einsum("fp,fp->f", pieces, own)
+            found[:, wrapping] = np.einsum("fp,fp->f", pieces, shifts((wrapping + offsets) % size))
         return np.asarray(found)
 
 

@@ -24,7 +24,7 @@ class Spectrum:
 
     def __init__(self, linear: Linear, gauge: Gauge, sds: Floats) -> None:
         matrix = linear.matrix[:, : sds.size] * (sds / linear.noise_sd)
-        left, values, right = np.linalg.svd(matrix, full_matrices=sds.size > len(matrix))
+        left, values, right = _decomposed(matrix)
         more = (0, sds.size - values.size)
         self.left, self.values = np.pad(left, ((0, 0), more)), np.pad(values, more)
         self.right, self._rows = (right * sds).T, gauge.rows[:, : sds.size]  # D V
@@ -33,6 +33,14 @@ class Spectrum:
     def seen(self) -> Floats:
         """What the norm sees of each column of D V."""
         return np.asarray(self._rows @ self.right)
+
+
+def _decomposed(matrix: Floats) -> tuple[Floats, Floats, Floats]:
+    """U, S and a square Vᵀ. In the operator's own basis the matrix is often diagonal already."""
+    (height, width), diagonal = matrix.shape, matrix.diagonal()
+    if height < width or np.count_nonzero(matrix) > np.count_nonzero(diagonal):
+        return np.linalg.svd(matrix, full_matrices=width > height)
+    return np.eye(height, width) * np.copysign(1, diagonal), np.abs(diagonal), np.eye(width)
 
 
 class Problem:

@@ -90,7 +90,7 @@ class Regular(Sample):
             return Spectral(aliasing=GridAliasing(basis, n), **given)
         elif isinstance(basis, Tensor) and isinstance(basis.axis, Trigonometric):
             aliased = 4 * math.sqrt(truth.energy(operator.singular_values, min(n, 2**50)))
-            if n > _FINE and aliased < 2e-3 * sigma:
+            if n > _FINE // 4 and aliased < 2e-3 * sigma:
                 return Spectral(aliasing=WeylAliasing(n), **given)
             if n > _LARGEST_LATTICE:
                 raise LimitError(

@@ -2,12 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from invstore.engine.arrays import Floats, RankFunction, first
 from invstore.engine.data import Linear
 from invstore.engine.sequences.sums import tail_sum
+
+
+class Probe(NamedTuple):
+    """A norm that looks at one point."""
+
+    x: Floats
+    truth: float  # f0(x).
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,10 +1,13 @@
 """The one place that chooses a method, from the kind of the data and of the prior."""
 
+from functools import partial
+
 from invstore.engine.counts.data import Counts
 from invstore.engine.data import Data
 from invstore.engine.decoupled.conjugate import Conjugate
 from invstore.engine.decoupled.data import Decoupled
 from invstore.engine.decoupled.evidence import family
+from invstore.engine.decoupled.pointwise import Pointwise
 from invstore.engine.dense.terms import dense
 from invstore.engine.hierarchy import Continuous, Fixed, Hierarchy, Truncated
 from invstore.engine.mixtures import mixture
@@ -20,6 +23,12 @@ def infer(prior: Hierarchy, data: Data, norm: Norm) -> Inference:
     decoupled, weights = data.decoupled(prior.basis), norm.weights(data)
     if decoupled and weights and (inference := _decoupled(prior, decoupled.weighted(weights))):
         return inference
+    if decoupled and prior.law.is_gaussian and (probe := norm.probe(data)):
+        match prior:
+            case Fixed():
+                return Pointwise(probe, decoupled, prior)
+            case Continuous():
+                return mixture(family(decoupled, prior, partial(Pointwise, probe)))
     if prior.law.is_gaussian:
         return dense(prior, data, norm)
     return Sampling(prior, gaussian(data, prior.basis), norm)

@@ -16,7 +16,7 @@ from invstore.engine.arrays import Floats, RankFunction, first
 from invstore.engine.bases.basis import System
 from invstore.engine.data import BetaLaw, Data, Sample
 from invstore.engine.functions import RandomFunction
-from invstore.engine.gauges import Gauge, continued
+from invstore.engine.gauges import Gauge, Probe, continued
 from invstore.engine.meshes.integral import Integral
 from invstore.engine.meshes.ruler import MeshRuler
 from invstore.engine.meshes.supremum import Supremum
@@ -40,6 +40,10 @@ class Norm(Part):
 
     def weights(self, data: Data) -> RankFunction | None:
         """Smooth w with ‖f‖² = Σ (w_k f_k)² in the operator's basis, if there are such."""
+        return None
+
+    def probe(self, data: Data) -> Probe | None:
+        """The point with ‖f‖ = |f(x)|, if there is one."""
         return None
 
     @abstractmethod
@@ -157,6 +161,10 @@ class Point(Norm):
     def location(self, dimension: int) -> Floats:
         at = np.full(dimension, 0.5) if self.at == 0.5 else np.array(self.at, float).ravel()
         return at if at.size == 1 else at[None]
+
+    def probe(self, data: Data) -> Probe:
+        at = self.location(data.operator.dimension)
+        return Probe(at, float(data.truth_values(at)[0]))
 
     def gauge(self, data: Data, basis: System, terms: int) -> Gauge:
         at = self.location(basis.dimension)

@@ -70,6 +70,8 @@ def test_a_cell_is_the_posterior_in_observation_space(operator, basis, design, n
     [
         {"operator": "volterra", "n": 30},
         {"operator": "convolution", "n": 10**10, "norm": {"kind": "sobolev", "order": 0.5}},
+        {"operator": "volterra", "n": 7, "norm": {"kind": "point", "at": 0}},
+        {"operator": "convolution", "n": 10**7, "norm": {"kind": "point", "at": 0.3}},
         {"operator": "radon", "model": "white_noise", "n": 10**5},
         {"operator": {"kind": "convolution", "dim": 2}, "n": 1000**2},
     ],
@@ -80,7 +82,9 @@ def test_the_dense_and_the_decoupled_path_agree(keys, kind, monkeypatch):
     decoupled = compute(**keys)
     monkeypatch.setattr("invstore.engine.observations.Spectral.decoupled", lambda *_: None)
     for name, values in compute(**keys).items():
-        assert values == pytest.approx(decoupled[name], rel=1e-3), name
+        # The error at a point may be as small as it likes, so it is held to the spread.
+        margin = 1e-3 * decoupled["spread"].min() * (name == "error" and "at" in str(keys))
+        assert values == pytest.approx(decoupled[name], rel=1e-3, abs=margin), name
 
 
 def test_a_random_design_is_drawn_anew_for_each_seed_and_shared_by_priors():

@@ -44,11 +44,12 @@ class Zernike(System):
         # R_m^l = r (R_{m−1}^{|l−1|} + R_{m−1}^{l+1}) − R_{m−2}^l. Both parities of l share a table.
         radial = np.zeros((most + 2, len(x)))
         radial[0] = 1
-        for own in range(most + 1):
+        order = np.argsort(m, stable=True)
+        by_degree = np.split(order, m[order].searchsorted(first(most)))
+        for own, wanted in enumerate(by_degree):
             if own:
                 orders = np.arange(own % 2, own + 1, 2)
                 radial[orders] = r * (radial[abs(orders - 1)] + radial[orders + 1]) - radial[orders]
-            wanted = np.flatnonzero(m == own)
             values[wanted] *= np.sqrt(own + 1) * radial[rank[wanted] // 2]
         return values.T
 

@@ -75,7 +75,7 @@ class Trigonometric(System):
 
     def expand(self, system: System, modes: int, terms: int) -> Floats:
         found = np.empty((modes, terms))
-        for part in chunks(modes, terms):
+        for part in chunks(modes, 1, 2048):
             j = first(modes)[part]
             transform = system.transform(self.frequency(j), terms)
             if transform is None:

@@ -4,6 +4,7 @@ With r the ratio of a class's prior variance to the noise's and z = U/ε, the lo
 −½ Σ (z²/(1 + r) + log(1 + r)). Its textbook form, with z²r/(1 + r), adds numbers of size n.
 """
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -12,11 +13,14 @@ from invstore.engine.arrays import Floats
 from invstore.engine.decoupled.conjugate import Conjugate
 from invstore.engine.decoupled.data import Decoupled
 from invstore.engine.decoupled.truncation import Truncation, truncate, tuning_head
-from invstore.engine.hierarchy import Continuous
+from invstore.engine.exact import Component
+from invstore.engine.hierarchy import Continuous, Fixed
 from invstore.engine.mixtures.family import Family
 from invstore.engine.mixtures.lattice import Survey, find_lattice
 from invstore.engine.noise import Noise
 from invstore.engine.sequences.sums import tail_sum
+
+Builder = Callable[[Decoupled, Fixed, Truncation | None], Component]
 
 
 class Evidence:
@@ -51,10 +55,10 @@ class Evidence:
         return np.array(powers) / self.data.noise_sd**2
 
 
-def family(data: Decoupled, prior: Continuous) -> Family:
+def family(data: Decoupled, prior: Continuous, build: Builder = Conjugate) -> Family:
     survey = Evidence(data, prior, 0).survey
     thetas, weighty, spreads = find_lattice(
-        prior, survey, lambda t: Conjugate(data, prior.given(t))
+        prior, survey, lambda t: build(data, prior.given(t), None)
     )
     ends = [data.variances(prior.given(theta)) for theta in weighty[[0, -1]]]
     # One truncation for all members, so that their means are in the same coordinates.
@@ -65,12 +69,14 @@ def family(data: Decoupled, prior: Continuous) -> Family:
     def log_evidence(noise: Noise) -> Floats:
         return constant + linear @ noise.values[:, :head].T + square @ noise.squares[:, :head].T
 
+    member = cache(lambda theta: build(data, prior.given(theta), truncation))
+    member_width = member(weighty[0]).width
     return Family(
         prior=prior,
         thetas=thetas,
         spreads=spreads,
         log_evidence=log_evidence,
-        member=cache(lambda theta: Conjugate(data, prior.given(theta), truncation)),
-        width=head,
-        member_width=truncation.head,
+        member=member,
+        width=max(head, member_width),
+        member_width=member_width,
     )

@@ -44,4 +44,4 @@ def suggestion(given: object, choices: Iterable[str]) -> str:
 def masked(address: str) -> str:
     """An address as messages show it: without the password, wherever that stands."""
     address = re.sub(r"(:/+[^:/@]*):.*@", r"\1:***@", address, flags=re.DOTALL)
-    return re.sub(r"(?i)(\w*(?:password|secret|token|sig)\w*\s*=\s*)[^&]*", r"\1***", address)
+    return re.sub(r"(?i)([?&\s]\w*(?:password|secret|token|sig)\w*\s*=\s*)[^&]*", r"\1***", address)

@@ -25,7 +25,7 @@ class Catalog:
     def __init__(self, address: str | Path, read_only: bool = False) -> None:
         self._url, self.read_only = databases.url(address), read_only
         self.path = Path(self._url.database or "") if self._url.drivername == "sqlite" else None
-        self._engine = databases.engine(self._url, read_only)
+        self._engine = databases.engine(self._url)
         self._current = False
 
     def __str__(self) -> str:

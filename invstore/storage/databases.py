@@ -33,11 +33,10 @@ def url(address: str | Path) -> sql.URL:
     )
 
 
-def engine(address: sql.URL, read_only: bool) -> sql.Engine:
+def engine(address: sql.URL) -> sql.Engine:
     """Its transactions read, unless their option `purpose` is "write" or "migrate"."""
     if address.drivername == "sqlite":
-        mode = "ro" if read_only else "rwc"
-        return _sqlite(f"{Path(str(address.database)).as_uri()}?mode={mode}")
+        return _sqlite(str(address.database))
     return _postgresql(address)
 
 
@@ -45,10 +44,10 @@ def in_memory() -> sql.Engine:
     return _sqlite(":memory:")
 
 
-def _sqlite(uri: str) -> sql.Engine:
+def _sqlite(file: str) -> sql.Engine:
     def connect() -> sqlite3.Connection:
         # The driver's own transaction handling would leave reads and table changes outside BEGIN.
-        return sqlite3.connect(uri, _LOCK_SECONDS, isolation_level=None, uri=True)
+        return sqlite3.connect(file, timeout=_LOCK_SECONDS, isolation_level=None)
 
     # No pool, so that the file may be moved or replaced between transactions.
     made = sql.create_engine("sqlite://", creator=connect, poolclass=sql.NullPool)

@@ -236,7 +236,17 @@ def _seeds(declared: list[Declared], filters: list[Filter]) -> Seeds:
             listed.append(seeds[:size])
     if not (listed or filters):
         return Seeds(count)
-    union = np.unique(np.concatenate([np.arange(count), *listed]))
+    first, last = 0, count
+    for wanted in filters:
+        low, high = wanted.bounds or (
+            min(wanted.numbers, default=0),
+            max(wanted.numbers, default=-1),
+        )
+        first, last = (
+            math.ceil(min(max(first, low), count)),
+            math.floor(max(min(last, high + 1), 0)),
+        )
+    union = np.unique(np.concatenate([np.arange(first, last), *listed]))
     for wanted in filters:
         low, high = wanted.bounds or (math.inf, math.inf)
         union = union[np.isin(union, wanted.numbers) | ((low <= union) & (union <= high))]

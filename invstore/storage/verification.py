@@ -14,7 +14,7 @@ from invstore.errors import DamageError, InputError
 from invstore.seeds import Span, gaps
 from invstore.storage import publishing, segments, stretches, tables
 from invstore.storage.catalog import Catalog
-from invstore.storage.files import METADATA, Files
+from invstore.storage.files import METADATA, Bucket, Files
 from invstore.storage.removal import remove_cube
 from invstore.storage.segments import Segment
 from invstore.storage.site import Site
@@ -129,7 +129,8 @@ def _check_cube(files: Files, path: str, checksum: str) -> None:
     """A cube that was deleted whole is no damage: the next run publishes another."""
     with files.translated(path):
         present = files.sizes(path)
-    if not present:
+    # On object storage the metadata comes last, so without it a cube may still be on its way.
+    if not present or (METADATA not in present and isinstance(files, Bucket)):
         return
     group = json.loads(files.checked(f"{path}/{METADATA}", checksum))
     for name, metadata in group["consolidated_metadata"]["metadata"].items():

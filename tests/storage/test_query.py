@@ -120,3 +120,10 @@ def test_configurations_that_differ_only_in_an_array_are_told_apart(store, study
     truths = [{"kind": "coefficients", "values": [i] * size} for i in (1, 2) for size in (2, 99)]
     store.declare(study | {"truth": truths})
     assert len(set(store.query(n=100).truth_values.values)) == 4
+
+
+def test_a_few_seeds_of_a_billion_are_chosen_without_listing_the_rest(store):
+    store.declare({"prior": "gaussian", "beta": 1, "n": 1, "seeds": 10**9})
+    assert store.query("seed>999999997").seed.values.tolist() == [10**9 - 2, 10**9 - 1]
+    assert store.query("seed<3", seed=[2, 0, 7]).seed.values.tolist() == [0, 2]
+    assert store.query().sizes["seed"] == 10**9

@@ -1,7 +1,10 @@
 """The progress bar."""
 
+import html
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from rich.console import Console
 from rich.progress import (
@@ -19,6 +22,9 @@ def progress_bar(name: str, cells: int, show: bool | None) -> Iterator[Callable[
     console = Console(stderr=True)
     if show is None:
         show = console.is_terminal or console.is_jupyter
+    if show and console.is_jupyter:
+        yield _notebook_bar(name, cells)
+        return
     with Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -31,3 +37,26 @@ def progress_bar(name: str, cells: int, show: bool | None) -> Iterator[Callable[
     ) as bar:
         task = bar.add_task(name, total=cells)
         yield lambda count: bar.advance(task, count)
+
+
+def _notebook_bar(name: str, cells: int) -> Callable[[int], None]:
+    """Plain HTML. Rich's bar would need ipywidgets here, and would not draw its last state."""
+    from IPython.display import DisplayHandle
+
+    handle: Any = DisplayHandle()  # type: ignore[no-untyped-call]
+    done, drawn = 0, time.monotonic()
+
+    def content() -> dict[str, str]:
+        text = f"{done:,}/{cells:,} cells"
+        bar = f'{html.escape(name)} <progress value="{done}" max="{cells}"></progress> {text}'
+        return {"text/html": bar, "text/plain": f"{name} {text}"}
+
+    def advance(count: int) -> None:
+        nonlocal done, drawn
+        done += count
+        if done >= cells or time.monotonic() - drawn > 0.2:
+            handle.update(content(), raw=True)
+            drawn = time.monotonic()
+
+    handle.display(content(), raw=True)
+    return advance

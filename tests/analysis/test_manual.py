@@ -39,7 +39,7 @@ def test_the_tour_shows_a_progress_bar_each_plot_once_and_no_warning(tmp_path):
             ".plot." in cell.source
         )
         assert not [output for output in cell.outputs if output.output_type == "stream"]
-    assert "/6,300 cells" in json.dumps(tour)
+    assert "6,300/6,300 cells" in json.dumps(tour)
     assert "Warning" not in json.dumps(tour)
     assert (tmp_path / "tour" / "report.html").exists()
 

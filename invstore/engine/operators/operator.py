@@ -6,7 +6,7 @@ from abc import abstractmethod
 import numpy as np
 from pydantic import ConfigDict
 
-from invstore.engine.arrays import Floats, Ranks, first
+from invstore.engine.arrays import Floats, Ranks, chunks, first
 from invstore.engine.bases.basis import System
 from invstore.engine.bases.overlap import overlap
 from invstore.engine.bases.trigonometric import Cosine
@@ -130,22 +130,28 @@ class IntegralOperator(Operator):
         rule = mesh(system.detail * terms)
         if x.size > rule.x.size:
             return rule.interpolate(_tabulated(self, system, terms), x)
-        return self.apply(lambda t: system.values(t, first(terms)), x, rule)
+        return _applied(self, lambda t: system.values(t, first(terms)), x, rule)
 
     def series(self, f: Coefficients, x: Floats, tolerance: float) -> Floats:
-        probes = np.arange(1, 257) * (np.sqrt(5) - 1) / 2 % 1
         for panels in (256, 512, 1024, 2048):
-            rule, table = mesh(panels), _tabulated_series(self, f, panels)
-            exact = self.apply(self._summed(f), probes, mesh(4 * panels))
-            if np.sqrt(np.mean((rule.interpolate(table, probes) - exact) ** 2)) <= tolerance:
-                return rule.interpolate(table, x)[:, 0]
+            table, error = _tabulated_series(self, f, panels)
+            if error <= tolerance:
+                return mesh(panels).interpolate(table, x)[:, 0]
         raise LimitError(
             f"the truth is too rough for {self.kind} to be applied to it to within "
             f"{tolerance:.1g}; use a larger beta or a smaller n"
         )
 
-    def _summed(self, f: Coefficients) -> Functions:
-        return lambda t: self.basis.series(t, f, np.ones_like, 1e-6)[:, None]
+
+def _applied(operator: IntegralOperator, functions: Functions, x: Floats, rule: Mesh) -> Floats:
+    """A few points at a time, so that `apply` may form its kernel at them and at all nodes."""
+    at_nodes = functions(rule.x)
+
+    def known(t: Floats) -> Floats:
+        return at_nodes if t is rule.x else functions(t)
+
+    parts = chunks(x.size, rule.x.size, 2**24)
+    return np.concatenate([operator.apply(known, x[part], rule) for part in parts])
 
 
 @remembered
@@ -154,5 +160,15 @@ def _tabulated(operator: IntegralOperator, system: System, terms: int) -> Floats
 
 
 @remembered
-def _tabulated_series(operator: IntegralOperator, f: Coefficients, panels: int) -> Floats:
-    return operator.apply(operator._summed(f), mesh(panels).x, mesh(panels))
+def _tabulated_series(
+    operator: IntegralOperator, f: Coefficients, panels: int
+) -> tuple[Floats, float]:
+    """Af at the nodes of a mesh, and its root mean square error against a finer one."""
+
+    def summed(t: Floats) -> Floats:
+        return operator.basis.series(t, f, np.ones_like, 1e-6)[:, None]
+
+    rule, probes = mesh(panels), np.arange(1, 257) * (np.sqrt(5) - 1) / 2 % 1
+    table = _applied(operator, summed, rule.x, rule)
+    miss = rule.interpolate(table, probes) - _applied(operator, summed, probes, mesh(4 * panels))
+    return table, float(np.sqrt(np.mean(miss**2)))

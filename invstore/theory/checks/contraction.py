@@ -38,7 +38,7 @@ _MOST_POINTS = 2**15
 class Solution(NamedTuple):
     n: int
     epsilon: float
-    cost: float  # nε²/σ².
+    cost: float  # nε².
     j: int
     demands_at: Callable[[int], dict[str, float]]  # The least η under each condition, at any j.
 
@@ -52,6 +52,7 @@ class Solution(NamedTuple):
 
 
 def findings(setting: Setting, system: System) -> Iterator[Finding]:
+    setting = replace(setting, sigma=1)  # As in the paper. It changes no rate.
     reason = _obstacle(setting, system)
     try:
         solved = [] if reason else _solutions(setting, system)
@@ -101,7 +102,7 @@ def _rate(
     allowed = -FLAT / 5
     if rate.predicted is not None:
         logarithm = rate.log_power * (slope(sizes, np.log(sizes).tolist()) or 0)
-        allowed = min(allowed, FLAT + logarithm - rate.predicted)
+        allowed = min(-rate.predicted / 4, FLAT + logarithm - rate.predicted)
     known = {"predicted": rate.predicted, "minimax": rate.minimax}
     return Finding(
         check=check,
@@ -117,16 +118,16 @@ def _rate(
 
 def _sizes(setting: Setting, system: System) -> list[int]:
     """Those at which a sixteenth to a quarter of the terms stand out from the noise."""
-    data = white_noise(setting.operator, setting.coefficients, setting.beta, 10**4, setting.sigma)
+    data = white_noise(setting.operator, setting.coefficients, setting.beta, 10**4, 1)
     admitted = setting.model.sizes(setting.design, setting.operator)
     most = admitted.most if admitted.most > 10**9 else _MOST_POINTS
 
     def balanced(terms: int) -> float:
         linear = data.likelihood(system, terms)
-        n = min(most, terms * setting.sigma**2 / (linear.rest + 1e-300))
+        n = min(most, terms / (linear.rest + 1e-300))
         if isinstance(prior := hierarchy(setting, max(2, round(n))), Fixed):
             power = np.sum(linear.matrix**2, axis=0) * prior.variances(1.0 * first(terms))
-            n = min(n, setting.sigma**2 / (power[terms * 3 // 4 :].mean() + 1e-300))
+            n = min(n, 1 / (power[terms * 3 // 4 :].mean() + 1e-300))
         return n
 
     top = max(balanced(_TERMS // 4), 1600)
@@ -188,7 +189,7 @@ def _members(prior: Hierarchy) -> tuple[list[Fixed], Floats]:
 
 
 def _prior_mass(prior: Hierarchy, linear: Linear, growth: float) -> float:
-    """The ε at which Π(‖Af − Af0‖ₙ < ε) = exp(−nε²/σ²)."""
+    """The ε at which Π(‖Af − Af0‖ₙ < ε) = exp(−nε²)."""
     from scipy.optimize import brentq
     from scipy.special import logsumexp
 

@@ -1,10 +1,12 @@
 """Runs all benchmarks, or those named, and prints one table. Exits 1 if a target is missed."""
 
+import compileall
 import importlib
 import pkgutil
 import sys
 
 import benchmarks
+import invstore
 from benchmarks.measuring import Figure
 from invstore.cli.tables import Format, show
 from invstore.errors import suggestion
@@ -28,6 +30,8 @@ def row(name: str, figure: Figure) -> dict[str, str]:
 def main(names: list[str]) -> None:
     known = [m.name for m in pkgutil.iter_modules(benchmarks.__path__) if m.name != "__main__"]
     rows = []
+    # As an installation does: otherwise each timed process may compile the package again.
+    compileall.compile_dir(invstore.__path__[0], quiet=1)
     for name in names:
         if name not in known:
             sys.exit(f"There is no benchmark {name}. {suggestion(name, known)}")

@@ -26,6 +26,6 @@ def measure() -> Iterator[Figure]:
     run = command_seconds("run", "study.json", "--workers", "1", study=DECLARATION, repeats=5)
     yield Figure("the expert's script, scaled up from 10 seeds", expert, "s")
     yield Figure("invstore run --workers 1, whole process", run, "s")
-    yield Figure("its speed over the script's", expert / run, at_least=200)
+    yield Figure("its speed over the script's", expert / run, at_least=500)
     yield Figure("the engine alone", engine, "s")
     yield Figure("its time over that of 8 J normals a cell", engine / normals, at_most=3)

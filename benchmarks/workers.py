@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from benchmarks.flagship import DECLARATION
 from benchmarks.measuring import Figure, command_seconds
 
-STUDY = DECLARATION | {"seeds": 50_000}
-
 
 def measure() -> Iterator[Figure]:
-    one, two = (command_seconds("run", "study.json", "--workers", w, study=STUDY) for w in "12")
-    yield Figure("one worker", one, "s", at_least=10)
-    yield Figure("two workers", two, "s")
-    yield Figure("the speed of two over that of one", one / two, at_least=1.7)
+    """Starting the workers takes a few seconds, so the gain depends on the length of the run."""
+    for seeds in 50_000, 200_000:
+        study = DECLARATION | {"seeds": seeds}
+        one, two = (command_seconds("run", "study.json", "--workers", w, study=study) for w in "12")
+        yield Figure(f"one worker, {seeds:,} seeds", one, "s", at_least=10)
+        yield Figure("the speed of two over that of one", one / two, at_least=1.7)

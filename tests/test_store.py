@@ -49,6 +49,14 @@ def test_a_cell_alone_equals_that_cell_in_a_grid(store, study, tmp_path):
     np.testing.assert_allclose(cell.radius.squeeze(), within.radius, rtol=1e-9)
 
 
+def test_the_order_of_a_grid_changes_no_result(store, study, tmp_path):
+    turned = study | {"prior": {"smoothness": [2, 1], "kind": "gaussian"}, "n": [1000, 100]}
+    cube, other = (
+        xr.open_zarr(s.run(t).path) for s, t in [(store, study), (Store(tmp_path), turned)]
+    )
+    xr.testing.assert_allclose(cube, other.sel(prior=cube.prior), rtol=1e-9)
+
+
 def test_a_cell_too_large_for_memory_fails_alone_and_is_tried_again(store):
     prior = {"kind": "gaussian", "smoothness": 0.01}
     text = {"name": "rough", "prior": prior, "beta": 1, "n": [10, 1e15], "seeds": 3}

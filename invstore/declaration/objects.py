@@ -37,10 +37,17 @@ def pickled_by_value(target: Any) -> bytes:
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
-        """A function under `functools.cache` would go by its name, which no worker knows."""
+        if value is _global_generator():
+            return _global_generator, ()
+        # A function under `functools.cache` would go by its name, which no worker knows.
         if isinstance(value, functools._lru_cache_wrapper) and not importable_name(value):
             return _cached, (value.__wrapped__, value.cache_parameters())
         return super().reducer_override(value)
+
+
+def _global_generator() -> Any:
+    """Each of SciPy's distributions holds it. Its state is no part of anyone's code."""
+    return np.random.random.__self__  # type: ignore[attr-defined]
 
 
 def _cached(function: Any, options: dict[str, Any]) -> Any:
@@ -63,6 +70,8 @@ class Survey:
     def _describe(self, value: Any) -> Any:
         if value is None or type(value) in (bool, int, float, complex, str, bytes, type(...)):
             return ascii(value)
+        if value is _global_generator():
+            return "NumPy's global generator"
         if isinstance(value, ModuleType):
             self.modules.add(value.__name__)
             return ["module", value.__name__]

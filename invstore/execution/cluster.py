@@ -5,6 +5,7 @@ import pickle
 import threading
 import time
 import uuid
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import replace
 from queue import Empty, SimpleQueue
@@ -90,6 +91,10 @@ class Cluster:
             report = future.result()
         except KilledWorker as error:
             report = error
+        except CancelledError as error:
+            raise InvstoreError(
+                "the scheduler has gone, or has cancelled the run. Finished cells are kept."
+            ) from error
         except Exception as error:
             raise InvstoreError(f"the cluster could not compute a block: {error!r}") from error
         del self._out[future]

@@ -1,5 +1,6 @@
 """The engine that calls a user's own function once for each cell."""
 
+import random
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
@@ -24,8 +25,12 @@ class OwnEngine:
 
         def compute(seeds: Ints) -> Values:
             # Keyed by n and the seed alone, so that priors are compared on the same data.
-            rng = np.random.default_rng(np.random.SeedSequence(seeds.item(), spawn_key=(n,)))
-            return _variables(function(rng, **_copied(arguments)))
+            key = np.random.SeedSequence(seeds.item(), spawn_key=(n,))
+            # A function that draws from the global generators then gives the same cell each time.
+            words = key.generate_state(4)
+            np.random.seed(words[:2])  # noqa: NPY002
+            random.seed(words.tobytes())
+            return _variables(function(np.random.default_rng(key), **_copied(arguments)))
 
         return compute
 

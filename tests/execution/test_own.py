@@ -1,12 +1,14 @@
 """A user's own model, from its declaration to its dataset."""
 
 import json
+import random
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from invstore import InputError, Store
 
@@ -86,6 +88,21 @@ def test_cells_that_raise_exit_or_return_nonsense_fail_alone(store, client):
     assert all(map(str.__contains__, failures["reason"], causes))
     assert "in simulate" in failures["traceback"][0]
     assert Store(store.path).run("own", client=client).failed == 15
+
+
+def test_a_model_that_draws_from_the_global_generators_is_reproducible(store, client):
+    law = stats.norm(0, 1)
+
+    def simulate(rng, prior, beta, n):
+        return {"numpy": law.rvs(), "python": random.random()}
+
+    text = STUDY | {"model": simulate, "prior": ["a", "b"], "seeds": 20}
+    store.run(text, client=client)
+    for first, second in store.open("own")[["numpy", "python"]].squeeze().to_dataarray().values:
+        assert (first == second).all()
+        assert len(set(first)) == 20
+    law.rvs()
+    assert store.declare(text).revision == 1
 
 
 def test_a_script_s_cell_that_kills_its_worker_fails_alone_by_default(project):

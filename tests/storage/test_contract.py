@@ -210,6 +210,14 @@ def test_the_catalog_remembers_its_results_and_refuses_a_wrong_place(store, plac
     assert store.experiments()["done"].item() == 40
 
 
+def test_a_catalog_from_a_newer_release_is_refused(store, place, study):
+    store.declare(study)
+    with store._catalog.write() as connection:
+        connection.exec_driver_sql("UPDATE invstore_format SET version_num = '9999'")
+    with pytest.raises(InputError, match="newer release"):
+        Store(**place).run(study)
+
+
 def test_a_dry_run_stores_nothing(store, study):
     Writer(store, study).commit(range(8), range(5))
     plan = store.plan(study | {"seeds": 7, "n": [100, 1000, 5000]})

@@ -25,18 +25,36 @@ class Distances(NamedTuple):
     to_truth: Floats
     to_mean: Floats
     stride: int = 0  # Draws this far apart come from one Markov chain.
+    weights: Floats | None = None  # If the draws favour rare values that lie far out.
 
-    def effective_size(self) -> float:
-        """How many independent draws these are worth, from the scatter of the chains' means."""
-        size = self.to_mean.size
-        length = size // self.stride if self.stride else 1
-        if length < 2:
-            return size
-        both = np.reshape(
-            [d[: length * self.stride] for d in (self.to_truth, self.to_mean)], (2, length, -1)
-        )
-        ratio = both.mean(axis=1).var(axis=1, ddof=1) / (both.var(axis=(1, 2)) + 1e-300)
-        return size / max(1, length * float(ratio.max()))
+    def average(self, values: Floats) -> float:
+        return float(np.average(values, weights=self.weights))
+
+    def quantile(self, squares: Floats, levels: list[float]) -> Floats:
+        return np.quantile(squares, levels, method="inverted_cdf", weights=self.weights)
+
+    def standard_error(self, values: Floats) -> float:
+        """Of the average of these values, one for each draw."""
+        values = values - self.average(values)
+        if self.weights is not None:
+            values *= self.weights / self.weights.mean()
+        variance, length = values.var(), values.size // self.stride if self.stride else 1
+        if length > 1:
+            means = values[: length * self.stride].reshape(length, -1).mean(axis=0)
+            variance = max(variance, length * means.var(ddof=1))
+        return math.sqrt(variance / values.size)
+
+    def relative_error(self, level: float) -> float:
+        """The largest standard error of the two radii and the spread, as a share of each."""
+        errors = [self.standard_error(self.to_mean) / (self.average(self.to_mean) + 1e-300)]
+        for squares in (self.to_truth, self.to_mean):
+            [middle] = self.quantile(squares, [level])
+            if mass := self.standard_error(1.0 * (squares < middle)):
+                reach = min(2 * mass, 0.9 * level, 0.9 * (1 - level))
+                low, high = self.quantile(squares, [level - reach, level + reach])
+                errors.append(mass * (high - low) / (2 * reach) / middle)
+        # Halved, since these are squares.
+        return float(np.nan_to_num(np.max(errors), nan=np.inf)) / 2
 
 
 class Ruler(ABC):
@@ -60,6 +78,7 @@ class Drawn(Posterior):
     ) -> None:
         """`others` gives the variables that the norm does not enter, once all draws are made."""
         self._function, self._make_ruler, self._others = function, ruler, others
+        self._known: dict[float, Distances] = {}
 
     @cached_property
     def _ruler(self) -> Ruler:
@@ -71,7 +90,9 @@ class Drawn(Posterior):
     def metrics(self, level: float) -> dict[str, Floats]:
         distances = self._settled(level)
         self._extras = self._others()
-        self.error, self.spread = np.array([distances.error]), distances.to_mean.mean(keepdims=True)
+        self.error, self.spread = np.array(
+            [[distances.error], [distances.average(distances.to_mean)]]
+        )
         self.prediction_error = self._extras["prediction_error"] ** 2
         return super().metrics(level)
 
@@ -79,19 +100,16 @@ class Drawn(Posterior):
         return self._extras
 
     def ball_at_truth(self, level: float) -> Floats:
-        return np.quantile(self._settled(level).to_truth, [level])
+        distances = self._settled(level)
+        return distances.quantile(distances.to_truth, [level])
 
     def ball_at_mean(self, level: float) -> Floats:
-        return np.quantile(self._settled(level).to_mean, [level])
+        distances = self._settled(level)
+        return distances.quantile(distances.to_mean, [level])
 
     def mass_within(self, radius: float) -> float:
-        return float(
-            np.mean(self._ruler.measure(min(10_000, self._ruler.most)).to_truth <= radius**2)
-        )
-
-    @cached_property
-    def _known(self) -> dict[float, Distances]:
-        return {}
+        distances = self._ruler.measure(min(10_000, self._ruler.most))
+        return distances.average(1.0 * (distances.to_truth <= radius**2))
 
     def _settled(self, level: float) -> Distances:
         most, count = self._ruler.most, max(_LEAST_DRAWS, math.ceil(8 / min(level, 1 - level)))
@@ -99,26 +117,14 @@ class Drawn(Posterior):
             raise LimitError(f"a ball of mass {level} cannot be read from {most:,} draws")
         while level not in self._known:
             distances = self._ruler.measure(count)
-            count, error = distances.to_mean.size, _standard_error(distances, level)
+            count, error = distances.to_mean.size, distances.relative_error(level)
             if error <= AIM or (count >= most and error <= TOLERATED):
                 self._known[level] = distances
             elif count >= most:
                 raise LimitError(
                     f"after {count:,} draws the distances still have a standard error of "
-                    f"{error:.1%}: the posterior's tails are too heavy to be measured to 1%"
+                    f"{error:.1%}: the posterior's tails are too heavy, or the level too extreme, "
+                    "for them to be measured to 1%"
                 )
             count = min(most, math.ceil(count * min(1.15 * (error / AIM) ** 2, 8)))
         return self._known[level]
-
-
-def _standard_error(distances: Distances, level: float) -> float:
-    """The largest relative standard error of the two radii and the spread."""
-    size = distances.effective_size()
-    reach = min(2 * math.sqrt(level * (1 - level) / size), 0.9 * level, 0.9 * (1 - level))
-    density = math.sqrt(level * (1 - level) / size) / (2 * reach)
-    errors = [distances.to_mean.std() / math.sqrt(size) / (distances.to_mean.mean() + 1e-300)]
-    for squares in (distances.to_truth, distances.to_mean):
-        low, middle, high = np.quantile(squares, [level - reach, level, level + reach])
-        errors.append((high - low) * density / (middle + 1e-300))
-    # Halved, since these are squares.
-    return float(np.nan_to_num(np.max(errors), nan=np.inf)) / 2

@@ -4,6 +4,7 @@ The weights are exp(ξ_j)/Σ exp(ξ_j), where the exp(ξ_j) are independent Gamm
 """
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +18,7 @@ from invstore.engine.observations import Points
 from invstore.engine.sampling.approximation import Approximation, approximate
 from invstore.engine.sampling.likelihood import Likelihood
 from invstore.engine.sampling.pooled import Pooled
-from invstore.engine.sampling.states import MARGIN, within_limit
+from invstore.engine.sampling.states import within_limit
 from invstore.engine.sampling.target import Target
 
 # The bandwidth over the distance between centres. Equal weights are then flat to 7·10⁻⁶.
@@ -55,8 +56,10 @@ def _weights(xi: Floats) -> Floats:
 class Mixture(Likelihood):
     """Counts at points where the kernels have these values."""
 
-    def __init__(self, rows: Floats, counts: Floats) -> None:
-        self._rows, self._counts, self._n = rows, counts, counts.sum()
+    def __init__(self, rows: Floats, counts: Floats, cells: int) -> None:
+        self._counts, self._n = counts, counts.sum()
+        # Relative to the sample's own density, or the sum of logarithms would be of size n.
+        self._rows = rows * (self._n / counts / cells)[:, None]
 
     def evaluate(self, f: Floats) -> tuple[Floats, Floats]:
         weights = _weights(f)
@@ -71,7 +74,7 @@ class Mixture(Likelihood):
         return np.asarray(root.T @ root + np.diag((-self._counts @ excess).clip(min=0)))
 
 
-def kernel_target(data: DensityData, penalty: float, concentration: float) -> Target:
+def kernel_target(data: DensityData, penalty: float, concentration: float, margin: float) -> Target:
     """With p(m) ∝ exp(−penalty·m) on the nearest whole numbers to powers of √2, up to 4√n."""
     law, most = LogGamma(shape=concentration), 4 * math.sqrt(data.n)
     ladder = np.unique(np.round(2 ** (np.arange(2 * math.log2(most) + 1e-9) / 2))).astype(int)
@@ -81,23 +84,27 @@ def kernel_target(data: DensityData, penalty: float, concentration: float) -> Ta
         # Evidences can be compared only on the same cells.
         edges = np.linspace(0, 1, data.cells(within_limit(int(counts[-1]))) + 1)
         tally = data.pooled(edges, data.counts)
-        x = (edges[1:] + edges[:-1])[tally > 0] / 2
-        found = [_fitted(x, tally[tally > 0], m, law, data) for m in counts.tolist()]
+        found = [_fitted(tally, m, law, data) for m in counts.tolist()]
         scores = np.array([a.log_evidence[-1] for a in found]) - penalty * counts
-        kept = np.flatnonzero(scores > scores.max() - MARGIN)
+        kept = np.flatnonzero(scores > scores.max() - margin)
         hidden = data.n * data.truth.energy(np.ones_like, top) > top
         if top >= ladder[-1] or (kept[-1] < counts.size - 2 and not hidden):
-            values = {"posterior_terms": 1.0 * counts[kept]}
-            return Target.of([found[i] for i in kept], -penalty * counts[kept], values)
+            states = np.arange(max(kept[0] - 1, 0), min(kept[-1] + 2, counts.size))
+            return replace(
+                Target.of(*(found[i] for i in states)),
+                log_prior=-penalty * counts[states],
+                values={"posterior_terms": 1.0 * counts[states]},
+                borders=tuple(np.flatnonzero(~np.isin(states, kept))),
+            )
         top *= 2
 
 
-def _fitted(
-    x: Floats, tally: Floats, count: int, law: LogGamma, data: DensityData
-) -> Approximation:
+def _fitted(tally: Floats, count: int, law: LogGamma, data: DensityData) -> Approximation:
     weights = data.pooled(np.linspace(0, 1, count + 1), data.counts) + law.shape
     start = np.log(weights * (law.shape / weights.mean()))
-    return approximate(Mixture(kernels(x, count), tally), law, np.ones(count), start)
+    filled = np.flatnonzero(tally)
+    mixture = Mixture(kernels((filled + 0.5) / tally.size, count), tally[filled], tally.size)
+    return approximate(mixture, law, np.ones(count), start)
 
 
 class PooledKernels(Pooled):

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
@@ -20,7 +21,7 @@ from invstore.engine.norms import Norm
 from invstore.engine.posterior import DISTANCES, Inference
 from invstore.engine.priors.prior import Prior
 from invstore.engine.priors.series import Count, count_or
-from invstore.engine.sampling.chains import Chains
+from invstore.engine.sampling.chains import covering
 from invstore.errors import InputError
 
 if TYPE_CHECKING:
@@ -87,7 +88,8 @@ class KernelMixture(Dirichlet):
         return True
 
     def function(self, data: DensityData, rng: np.random.Generator) -> PooledKernels:
-        return PooledKernels(Chains(kernel_target(data, self.penalty, self.concentration), rng))
+        find = partial(kernel_target, data, self.penalty, self.concentration)
+        return PooledKernels(covering(find, rng))
 
 
 @dataclass

@@ -15,13 +15,14 @@ import numpy as np
 from invstore.engine.arrays import Floats
 from invstore.engine.laws import Law, constants
 from invstore.engine.sampling.likelihood import Likelihood
+from invstore.errors import LimitError
 
 _NODES = np.linspace(-4.5, 4.5, 36)
 _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
 # From values at the nodes to the coefficients of the weighted least-squares parabola.
 _FIT = np.linalg.pinv(np.sqrt(_WEIGHTS)[:, None] * np.vander(_NODES, 3, True)) * np.sqrt(_WEIGHTS)
 _LEAST_PRECISION = 1e-4
-_ROUNDS = 60
+_ROUNDS = 200
 _SETTLED = 0.02  # A squared step, in units of the posterior's sd.
 
 
@@ -101,7 +102,7 @@ def approximate(
     free = np.arange(size) < (terms or size)
     xi, sd = xi * free, np.ones(size)
     parabolas = _parabolas(law, xi, sd)
-    for _ in range(_ROUNDS):
+    for attempt in range(_ROUNDS):
         value, gradient = likelihood.evaluate((scales * xi)[None])
         information = likelihood.information(scales * xi) * np.outer(scales, scales)
         expanded, fitted = Expanded(xi, scales * gradient[0], information), parabolas
@@ -112,14 +113,17 @@ def approximate(
         step = (expanded.slope + fitted.gradient(xi)) @ root
         change = step[free] @ step[free]
         if not law.is_gaussian:
-            before, sd = sd, np.linalg.norm(root, axis=1)
-            change += np.abs(np.log(before / sd)).max() ** 2
+            # Ever more damped, since a skewed law makes the sds swing.
+            growth = np.log(np.linalg.norm(root, axis=1) / sd) / (1 + attempt / 2)
+            sd, change = sd * np.exp(growth), change + np.abs(growth).max() ** 2
         if change < _SETTLED:
             break
         xi = _climb(likelihood, fitted, scales, xi, root @ (step * free))
         if not law.is_gaussian:
             # The terms past M are fitted where they would be if they were let in.
             parabolas = _parabolas(law, np.where(free, xi, expanded.at + root @ step), sd)
+    else:
+        raise LimitError(f"the posterior's mode has not been found in {_ROUNDS} Newton steps")
 
     centre = factor @ expanded.at + step
     peak = value[0] + fitted(expanded.at).sum() + step @ step / 2

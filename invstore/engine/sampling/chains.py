@@ -6,6 +6,7 @@ step gives an independent draw. Between paths, the state of the hyperparameter j
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -44,9 +45,8 @@ class Chains:
         self.count, self._round = (256, 16) if target.size <= 48 else (64, 24)
         self.least = self.count * self._round
         self._steps, self._turns, self._thinning = 1, 1.0, 1
-        weights = np.exp(target.log_weights - target.log_weights.max())
-        self._jumps = _proposals(weights)
-        self._states: Ints = rng.choice(weights.size, self.count, p=weights / weights.sum())
+        self._jumps = _proposals(target.weights)
+        self._states: Ints = rng.choice(target.terms.size, self.count, p=target.weights)
         self._z: Floats = rng.standard_normal((self.count, target.size))
         self._sweeps = not is_log_concave(target.approximations[0].law)
         # Past a cusp paths need very short steps, and sweeps are then the better use of time.
@@ -66,12 +66,13 @@ class Chains:
             with np.errstate(all="ignore"):
                 self._run(done, iterations)
 
-    def mean(self, count: int | None = None) -> Floats:
+    def mean(self, count: int | None = None, weights: Floats | None = None) -> Floats:
         """Of the coefficients in the first draws, less the noise that the controls explain."""
         f, controls = (a.reshape(-1, self.target.size)[:count] for a in self.draws[1:])
-        mean, squares = f.mean(axis=0), np.einsum("ik,ik->k", controls, controls)
-        slope = np.einsum("ik,ik->k", f - mean, controls) / squares.clip(min=np.finfo(float).tiny)
-        return np.asarray(mean - slope.clip(-1, 1) * controls.mean(axis=0))
+        shares = np.full(len(f), 1 / len(f)) if weights is None else weights / weights.sum()
+        mean, squares = shares @ f, (shares @ controls**2).clip(min=np.finfo(float).tiny)
+        slope = shares @ ((f - mean) * controls) / squares
+        return np.asarray(mean - slope.clip(-1, 1) * (shares @ controls))
 
     def ess(self) -> float:
         """The smallest effective sample size of a coefficient or of the hyperparameter."""
@@ -187,6 +188,19 @@ class Chains:
     @property
     def _step(self) -> float:
         return np.pi / 2 / self._steps
+
+
+def covering(find: Callable[[float], Target], rng: np.random.Generator) -> Chains:
+    """Chains on all the states that matter.
+
+    `find` leaves out those whose approximate log posterior trails the best by over a margin. The
+    margin grows for as long as the chains reach the states next to them.
+    """
+    for margin in (11, 25, 60):
+        chains = Chains(target := find(margin), rng)
+        if np.isin(chains.draws.states, target.borders).mean() < 3e-3:
+            return chains
+    raise LimitError("the hyperparameter's posterior is too far from its approximation to be found")
 
 
 def _proposals(weights: Floats) -> Floats:

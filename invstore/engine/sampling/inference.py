@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -15,9 +15,10 @@ from invstore.engine.hierarchy import Hierarchy, Truncated
 from invstore.engine.noise import Noise, stream
 from invstore.engine.norms import Norm
 from invstore.engine.posterior import Inference
-from invstore.engine.sampling.chains import Chains
+from invstore.engine.sampling.chains import covering
 from invstore.engine.sampling.likelihood import LeastSquares, Likelihood
-from invstore.engine.sampling.pooled import GaugeRuler, PooledSeries
+from invstore.engine.sampling.pooled import PooledSeries
+from invstore.engine.sampling.ruler import GaugeRuler
 from invstore.engine.sampling.states import Source, find_target
 
 
@@ -37,6 +38,8 @@ class Observation(Source):
     def ruler(
         self, series: PooledSeries, function: RandomFunction, norm: Norm, rng: np.random.Generator
     ) -> Ruler:
+        if not norm.is_quadratic:
+            return norm.ruler(function, self.data, rng)
         return GaugeRuler(series, norm.gauge(self.data, series.basis, series.terms), rng)
 
 
@@ -52,9 +55,9 @@ class Sampling(Inference):
 
     def posterior(self, noise: Noise) -> Drawn:
         [seed], observation = noise.seeds.tolist(), self._observe(noise)
-        target, priors = find_target(self._prior, observation)
-        chains = Chains(target, stream(noise.key, seed, "chain"))
-        series = PooledSeries(chains, priors, infinite=not isinstance(self._prior, Truncated))
+        find = partial(find_target, self._prior, observation)
+        chains = covering(find, stream(noise.key, seed, "chain"))
+        series = PooledSeries(chains, infinite=not isinstance(self._prior, Truncated))
         function, rng = observation.function(series), stream(noise.key, seed, "draws")
         return Drawn(
             function,

@@ -1,6 +1,5 @@
 """The posterior of one cell, as the draws of its chains."""
 
-import copy
 from abc import abstractmethod
 from collections.abc import Iterator
 from functools import lru_cache
@@ -9,10 +8,7 @@ from itertools import count as counting
 import numpy as np
 
 from invstore.engine.arrays import Floats, Ints, chunks, first
-from invstore.engine.drawn import Distances, Ruler
 from invstore.engine.functions import Hyperposterior, RandomFunction, View, steps_for
-from invstore.engine.gauges import Gauge
-from invstore.engine.hierarchy import Fixed
 from invstore.engine.laws import constants
 from invstore.engine.sampling.chains import Chains
 
@@ -68,9 +64,9 @@ class Pooled(RandomFunction):
 class PooledSeries(Pooled):
     """f = Σ f_k e_k, where the terms past those of the chains are left at their prior."""
 
-    def __init__(self, chains: Chains, priors: list[Fixed], infinite: bool) -> None:
-        """There is a prior for each state."""
+    def __init__(self, chains: Chains, infinite: bool) -> None:
         super().__init__(chains)
+        priors = chains.target.priors
         self.priors, self.infinite, self.terms = priors, infinite, chains.target.size
         self.basis = priors[0].basis
         self._later: dict[int, tuple[Floats, Floats]] = {}
@@ -130,28 +126,6 @@ class PooledSeries(Pooled):
         if not view.image:
             return self.basis.combine(view.x, coefficients)
         return self.priors[0].operator.image(self.basis, view.x, len(coefficients)) @ coefficients
-
-
-class GaugeRuler(Ruler):
-    """A quadratic norm, which needs the coefficients alone."""
-
-    def __init__(self, function: PooledSeries, gauge: Gauge, rng: np.random.Generator) -> None:
-        self._function, self._gauge, self._rng, self.most = function, gauge, rng, function.most
-        self._tails = function.variance * np.array(
-            [gauge.tail(prior.variances) if function.infinite else 0 for prior in function.priors]
-        )
-
-    def measure(self, count: int) -> Distances:
-        function, gauge = self._function, self._gauge
-        states, f = function.first(max(count, function.usual))
-        mean = gauge.rows @ function.chains.mean(states.size)
-        deviations, tails, miss = f @ gauge.rows.T - mean, self._tails[states], mean - gauge.truth
-        if gauge.finite:
-            sds = np.sqrt(tails / len(gauge.rows))[:, None]
-            deviations += sds * copy.deepcopy(self._rng).standard_normal(deviations.shape)
-        to_mean = np.vecdot(deviations, deviations) + tails * (not gauge.finite)
-        error = float(miss @ miss + gauge.rest)
-        return Distances(error, to_mean + 2 * deviations @ miss + error, to_mean, function.stride)
 
 
 class Derived(RandomFunction):

@@ -6,6 +6,7 @@ Both are read from the approximate evidence of one seed's data, with a margin fo
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,7 +18,6 @@ from invstore.engine.sampling.target import Target
 from invstore.errors import LimitError
 
 MAX_TERMS = 2560
-MARGIN = 11.0  # A state whose approximate log posterior trails the best by more is left out.
 # A term is left at its prior if the data have less than this share of the prior's information on
 # it. All such terms together would change a distance by 0.2% or less.
 _UNINFORMED = 0.03
@@ -37,20 +37,19 @@ class Source(ABC):
         """Whether later terms may hold enough signal to move a hyperparameter."""
 
 
-def find_target(prior: Hierarchy, source: Source) -> tuple[Target, list[Fixed]]:
-    """The target, and the prior in each of its states."""
+def find_target(prior: Hierarchy, source: Source, margin: float) -> Target:
+    """The states whose approximate log posterior is within the margin of the best."""
     match prior:
         case Truncated():
-            target = _truncated(prior, source)
-            return target, [prior.given(terms) for terms in target.terms]
+            return _truncated(prior, source, margin)
         case Continuous():
-            return _continuous(prior, source)
+            return _continuous(prior, source, margin)
     assert isinstance(prior, Fixed)
     terms, start = _FIRST_TERMS, None
     while True:
         found = _given(prior, source.likelihood(terms), terms, start)
         if (enough := _enough([found], [prior], np.ones(1))) == terms:
-            return Target.of([found], np.zeros(1), {}), [prior]
+            return replace(Target.of(found), priors=[prior])
         terms, start = enough, found.mode()
 
 
@@ -86,13 +85,14 @@ def _enough(found: list[Approximation], priors: list[Fixed], weights: Floats) ->
     return min(wanted, MAX_TERMS)
 
 
-def _truncated(prior: Truncated, source: Source) -> Target:
+def _truncated(prior: Truncated, source: Source, margin: float) -> Target:
     def fitted(terms: int, start: Floats | None, best: int | None) -> Approximation:
         scales = prior.scales(1.0 * first(within_limit(terms)))
         return approximate(source.likelihood(terms), prior.law, scales, start, best)
 
     if prior.terms:
-        return Target.of([fitted(prior.terms, None, None)], np.zeros(1), {})
+        whole = Target.of(fitted(prior.terms, None, None))
+        return replace(whole, priors=[prior.given(prior.terms)])
     terms, start, best = _FIRST_TERMS, None, 1
     while True:
         # The likelihood is expanded at the mode under the best M, which may move in turn.
@@ -103,7 +103,10 @@ def _truncated(prior: Truncated, source: Source) -> Target:
             start = found.mode(best)
             if score[best - 1] < score[before - 1] + 1:
                 break
-        plausible = np.flatnonzero(score > score.max() - MARGIN) + 1
+        # A value with large variances counts more in the spread than its probability says.
+        sizes = np.log(np.cumsum(found.scales**2 @ found.root**2) + np.finfo(float).tiny)
+        slack = np.maximum(sizes - sizes[best - 1], 0)
+        plausible = np.flatnonzero(score + slack > score.max() - margin) + 1
         hidden = terms < MAX_TERMS and source.hides(terms)
         if plausible[-1] + max(2, terms // 8) <= terms and not hidden:
             break
@@ -115,6 +118,8 @@ def _truncated(prior: Truncated, source: Source) -> Target:
         terms=counts,
         log_prior=prior.log_weights(counts),
         values={prior.variable: counts.astype(float)},
+        priors=[prior.given(count) for count in counts],
+        borders=(0, counts.size - 1) if counts[0] > 1 else (counts.size - 1,),
     )
 
 
@@ -138,14 +143,14 @@ class _Profile:
             xi = None if xi is None else np.where(np.abs(xi) < 30, xi, 0)
             self.found[theta] = _given(prior.given(theta), self._likelihood, self._terms, xi)
         if prior.empirical:
-            return Target.of([self.found[theta]], np.zeros(1), {}).log_evidence()
+            return Target.of(self.found[theta]).log_evidence()
         return float(self.found[theta].log_evidence[-1] + prior.log_density(np.array(theta)))
 
     def mode(self, theta: float) -> Floats:
         return self.found[theta].mode() * self.found[theta].scales
 
 
-def _continuous(prior: Continuous, source: Source) -> tuple[Target, list[Fixed]]:
+def _continuous(prior: Continuous, source: Source, margin: float) -> Target:
     terms, profile = _FIRST_TERMS, _Profile(prior, source, _FIRST_TERMS, None)
     middle, step = sum(prior.span) / 2, prior.step
     while True:
@@ -154,13 +159,20 @@ def _continuous(prior: Continuous, source: Source) -> tuple[Target, list[Fixed]]
         if terms < MAX_TERMS and source.hides(terms):
             enough = max(enough, min(2 * terms, MAX_TERMS))
         if enough == terms:
-            thetas = np.array([middle]) if prior.empirical else _nodes(profile, middle, step, prior)
+            thetas = np.array([middle])
+            if not prior.empirical:
+                thetas = _nodes(profile, middle, step, prior.span, margin)
             scores = np.array([profile(theta) for theta in thetas])
             weights = np.exp(scores - scores.max())
             found, priors = [profile.found[t] for t in thetas], [prior.given(t) for t in thetas]
             if (enough := _enough(found, priors, weights / weights.sum())) == terms:
-                values = {prior.variable: prior.value(thetas)}
-                return Target.of(found, prior.log_density(thetas), values), priors
+                return replace(
+                    Target.of(*found),
+                    log_prior=prior.log_density(thetas),
+                    values={prior.variable: prior.value(thetas)},
+                    priors=priors,
+                    borders=tuple(np.flatnonzero(scores < scores.max() - margin + 3)),
+                )
         terms, profile = enough, _Profile(prior, source, enough, profile.mode(middle))
 
 
@@ -188,16 +200,20 @@ def _summit(
 
 
 def _nodes(
-    profile: Callable[[float], float], middle: float, step: float, prior: Continuous
+    profile: Callable[[float], float],
+    middle: float,
+    step: float,
+    span: tuple[float, float],
+    margin: float,
 ) -> Floats:
     """Even steps to both sides, on which the trapezoid rule integrates θ out."""
     thetas, best = [middle], profile(middle)
     for side in (-step, step):
         theta = middle
-        while profile(theta) > best - MARGIN + 3 and prior.span[0] < theta + side < prior.span[1]:
+        while profile(theta) > best - margin + 3 and span[0] < theta + side < span[1]:
             theta += side
             thetas.append(theta)
             best = max(best, profile(theta))
             if len(thetas) > _MOST_NODES:
                 raise LimitError(f"the hyperparameter needs more than {_MOST_NODES} nodes")
-    return np.sort([theta for theta in thetas if profile(theta) > best - MARGIN])
+    return np.sort([theta for theta in thetas if profile(theta) > best - 2 * margin])

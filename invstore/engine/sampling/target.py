@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from invstore.engine.arrays import Floats, Ints, first
+from invstore.engine.hierarchy import Fixed
 from invstore.engine.laws import Law, constants
 from invstore.engine.sampling.approximation import Approximation
 
@@ -24,18 +25,17 @@ class Target:
     terms: Ints
     log_prior: Floats
     values: dict[str, Floats] = field(default_factory=dict)  # By the hyperparameter's variable.
+    priors: list[Fixed] = field(default_factory=list)  # Of a series, in each state.
+    borders: tuple[int, ...] = ()  # The states next to those that were left out.
 
     @classmethod
-    def of(
-        cls, approximations: list[Approximation], log_prior: Floats, values: dict[str, Floats]
-    ) -> "Target":
+    def of(cls, *approximations: Approximation) -> "Target":
         """A state for each whole approximation."""
         return cls(
-            approximations=approximations,
+            approximations=list(approximations),
             which=np.arange(len(approximations)),
             terms=np.array([a.scales.size for a in approximations]),
-            log_prior=log_prior,
-            values=values,
+            log_prior=np.zeros(len(approximations)),
         )
 
     @property
@@ -43,11 +43,21 @@ class Target:
         return max(a.scales.size for a in self.approximations)
 
     @cached_property
-    def log_weights(self) -> Floats:
-        """The approximate log posterior of each state, less a constant."""
+    def weights(self) -> Floats:
+        """The approximate posterior probability of each state."""
         states = zip(self.which, self.terms, strict=True)
-        evidences = [self.approximations[i].log_evidence[m - 1] for i, m in states]
-        return np.asarray(self.log_prior + evidences)
+        logs = self.log_prior + [self.approximations[i].log_evidence[m - 1] for i, m in states]
+        weights = np.exp((logs - logs.max()).clip(min=-300))
+        return np.asarray(weights / weights.sum())
+
+    def sizes(self, rows: Floats) -> Floats:
+        """In each state, about the mean of |rows·(f − posterior mean)|²."""
+        variances, means = np.empty(self.terms.size), np.empty((self.terms.size, len(rows)))
+        for index, a in enumerate(self.approximations):
+            own, seen = self.which == index, (rows[:, : a.scales.size] * a.scales) @ a.root
+            variances[own] = np.sum(seen**2, axis=0).cumsum()[self.terms[own] - 1]
+            means[own] = (seen * a.centre).cumsum(axis=1).T[self.terms[own] - 1]
+        return np.asarray(variances + np.sum((means - self.weights @ means) ** 2, axis=1))
 
     @cached_property
     def _log_volumes(self) -> Floats:

@@ -17,7 +17,7 @@ from tests.engine.cells import compute, setting
 
 
 def chains_for(likelihood, law, scales, draws):
-    target = Target.of([approximate(likelihood, law, scales)], np.zeros(1), {})
+    target = Target.of(approximate(likelihood, law, scales))
     chains = Chains(target, np.random.default_rng(0))
     chains.extend(draws)
     return chains, chains.draws.coefficients.reshape(-1, scales.size)
@@ -57,6 +57,7 @@ EXACT = {
     "empirical": {"prior": {"kind": "gaussian_mixture", "method": "empirical"}, "n": 1e6},
     "adaptive": {"prior": "gaussian_adaptive", "n": 1e8},
     "series": {"prior": "series", "n": 1e12, "truth": "lacunary"},
+    "rare wide terms": {"prior": "series", "n": 1e12, "operator": "heat"},
     "laplace, random terms": {"prior": series("laplace", scale=0.1), "n": 1e5},
     "laplace, weak terms": {"prior": series("laplace", terms=24), "n": 1000},
     "light tails": {"prior": series({"kind": "exponential_power", "q": 8}, terms=4), "n": 300},
@@ -66,7 +67,7 @@ EXACT = {
 
 @pytest.mark.parametrize("name", EXACT)
 def test_the_sampler_agrees_with_exact_inference(name):
-    keys = dict(EXACT[name], operator="volterra", model="white_noise")
+    keys = {"operator": "volterra", "model": "white_noise"} | EXACT[name]
     n, cell = int(keys.pop("n")), setting(**keys)
     data, exact = solve(cell, n, 3)
     prior = cell.prior.hierarchy(data)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from invstore.engine.arrays import chunks
 from invstore.errors import InputError
-from invstore.inference.dates import looks_dated, read_dates
+from invstore.inference.dates import compact_format, looks_dated, read_dates
 
 Column: TypeAlias = "pd.Series[Any]"
 
@@ -47,11 +47,15 @@ def positions(column: Column, spelling: Spelling) -> Column:
         text = _text(column)
         _require(text.str.fullmatch(_CLOCK), text, "a time like the others")
         return pd.to_timedelta(text).reindex(column.index)
-    if (spelling.date_format or looks_dated(start)) and (text := _text(column)).size:
-        dates = read_dates(text, spelling.date_format)
-        _require(dates.notna(), text, f"a date like {spelling.date_format or 'the others'}")
-        return dates.reindex(column.index)
-    return numbers(column, spelling)
+    form = spelling.date_format
+    if start.empty or not (form or looks_dated(start)):
+        column = numbers(column, spelling)
+        if not (form := compact_format(column.dropna())):
+            return column
+    text = _text(column)
+    dates = read_dates(text, form)
+    _require(dates.notna(), text, f"a date like {spelling.date_format or 'the others'}")
+    return dates.reindex(column.index)
 
 
 def numbers(column: Column, spelling: Spelling) -> Column:

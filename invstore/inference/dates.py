@@ -19,21 +19,26 @@ _COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
 def looks_dated(text: "pd.Series[Any]") -> bool:
-    """Whether the column starts with a date, or is all like 19580329."""
-    if text.empty:
+    """Whether the column starts with a date that is no number."""
+    if text.empty or re.fullmatch(r"[-+]?\d*[.,]?\d*([eE][-+]?\d+)?", text.iloc[0]):
         return False
-    first = str(text.iloc[0])
-    if re.fullmatch(r"[-+]?\d*[.,]?\d*([eE][-+]?\d+)?", first):
-        return _is_compact(text)
-    return bool(re.match(r"\d{4}-\d\d", first) or _formats(_spaced(text.iloc[:1]).iloc[0]))
+    return bool(re.match(r"\d{4}-\d\d", text.iloc[0]) or _formats(_spaced(text.iloc[:1]).iloc[0]))
+
+
+def compact_format(values: "pd.Series[Any]") -> str | None:
+    """The format of numbers that are dates, such as 19580329."""
+    for digits, form in _COMPACT.items():
+        if values.size and values.between(18 * 10 ** (digits - 2), 21 * 10 ** (digits - 2)).all():
+            dates = _parsed(values.iloc[:1000].astype(int).astype(str), form)
+            # One mistyped date must be reported, and not turn all the others into numbers.
+            return form if (values % 1 == 0).all() and dates.notna().mean() > 0.9 else None
+    return None
 
 
 def read_dates(text: "pd.Series[Any]", form: str | None) -> "pd.Series[Any]":
     """NaT where the best reading fails. Times with a zone become UTC."""
     if form is not None:
         return _parsed(text, form)
-    if text.iloc[0].isdigit():
-        return _parsed(text, _COMPACT[len(text.iloc[0])])
     if re.match(r"\d{4}-\d\d", text.iloc[0]):
         return _parsed(text, "ISO8601")
     spaced = _spaced(text)
@@ -74,14 +79,6 @@ def _spelled(form: str, example: str) -> str:
     """The format with the example's own punctuation."""
     marks = iter(re.findall(r"[-/.,\s]+", example))
     return re.sub(" ", lambda _: next(marks, " "), form)
-
-
-def _is_compact(text: "pd.Series[Any]") -> bool:
-    form = _COMPACT.get(len(text.iloc[0]))
-    if form is None or not text.str.fullmatch(rf"(1[89]|20)\d{{{len(text.iloc[0]) - 2}}}").all():
-        return False
-    # One mistyped date must be reported, and not turn all the others into numbers.
-    return bool(_parsed(text, form).notna().mean() > 0.9)
 
 
 def _parsed(text: "pd.Series[Any]", form: str) -> "pd.Series[Any]":

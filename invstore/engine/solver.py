@@ -13,7 +13,7 @@ from invstore.engine.posterior import Estimate, Inference
 from invstore.engine.setting import Setting
 from invstore.errors import LimitError
 
-_BATCH_NORMALS = 2**21
+_BATCH_NORMALS = 2**20
 
 
 class Engine:

@@ -1,6 +1,8 @@
 """The command that fits a user's own table."""
 
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,6 +15,8 @@ from invstore.errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr
+
+_TABLES = {".csv": Format.CSV, ".json": Format.JSON, ".md": Format.MARKDOWN, ".tex": Format.LATEX}
 
 commands = typer.Typer()
 
@@ -42,7 +46,7 @@ def fit(
     encoding: Annotated[str, _option("NAME", "The file's encoding.")] = "utf-8",
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Plot to a .png, .svg or .pdf."),
+        typer.Option("--output", "-o", metavar="FILE", help="A .png, .svg, .pdf or table."),
     ] = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
@@ -51,6 +55,10 @@ def fit(
 
     if at and points:
         raise InputError("Give --at or --points, not both.")
+    if output and output.suffix.lower() not in (endings := (".png", ".svg", ".pdf", *_TABLES)):
+        raise InputError(f"{output} must end in one of {', '.join(endings)}.")
+    if output and output.exists() and table.exists() and output.samefile(table):
+        raise InputError(f"{output} is the table to fit, and would be overwritten.")
     posterior = fitting.fit(
         x,
         y,
@@ -67,15 +75,25 @@ def fit(
         decimal=decimal,
         encoding=encoding,
     )
-    if output:
+    if output and output.suffix.lower() not in _TABLES:
         posterior.save_plot(output)
-        say(f"Wrote {output}")
     else:
+        form = _TABLES[output.suffix.lower()] if output else form
         if form not in (Format.CSV, Format.JSON) and points is None:
             points = 21 if len(x) == 1 else 6
         where = None if points is None else posterior.grid(points, image=image)
-        _tabulate(posterior.predict(_points(at) if at else where, image=image), form)
-    say(posterior.describe(image=image))
+        band = posterior.predict(_points(at) if at else where, image=image)
+        with _printing_to(output) if output else nullcontext():
+            _tabulate(band, form)
+    say(posterior.describe(image=image) + (f"\nWrote {output}" if output else ""))
+
+
+@contextmanager
+def _printing_to(path: Path) -> Iterator[None]:
+    from invstore.analysis.writing import written
+
+    with written(path) as draft, draft.open("w", encoding="utf-8") as file, redirect_stdout(file):
+        yield
 
 
 def _part(text: str) -> Any:

@@ -4,6 +4,9 @@ import math
 from numbers import Real
 from typing import Any
 
+import scipy.linalg  # noqa: F401 - loads its BLAS, so that the limit on threads reaches it.
+from threadpoolctl import threadpool_limits
+
 from invstore.declaration.values import plain, shown
 from invstore.declaration.variants import TIE, expand, read_entry
 from invstore.engine.setting import KINDS
@@ -79,7 +82,9 @@ def fit(
         level=level,
         spelling=spelling,
     )
-    return method(sample, request)
+    # On many small matrices, and beside other work, more threads are up to ten times slower.
+    with threadpool_limits(1):
+        return method(sample, request)
 
 
 def part(role: str, given: Any, **implied: Any) -> Any:

@@ -31,6 +31,11 @@ def test_fit_prints_the_band_that_python_gives_and_makes_no_store(command):
     assert [path.name for path in Path().iterdir()] == ["data.csv"]
 
 
+def test_the_ending_of_the_output_chooses_its_format(command):
+    assert command(*FIT, "--output", "band.csv").out == ""
+    assert Path("band.csv").read_text() == command(*FIT, "--format", "csv").out
+
+
 def test_a_table_for_reading_keeps_the_digits_that_matter(command):
     row = command(*FIT, "--image", "--at", "1995.125").out.splitlines()[2].split()
     assert float(row[0]) == 1995.125
@@ -54,6 +59,7 @@ def test_options_reach_the_fit(command, prior):
         (("--prior", "series(terms)"), "is not written like"),
         (("--at", "soon"), "'soon'"),
         (("--output", "band.xyz"), "must end in"),
+        (("--output", "./data.csv"), "would be overwritten"),
     ],
 )
 def test_bad_input_exits_with_status_2_and_prints_no_table(command, options, message):

@@ -1,6 +1,7 @@
 """Means, sds and quantiles of the mixtures of normal laws that a posterior has at each point."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from invstore.engine.arrays import Floats
 from invstore.engine.functions import Marginals, RandomFunction, View
@@ -12,9 +13,10 @@ def summarise(function: RandomFunction, view: View, level: float | None) -> Floa
     """Rows of the mean and the sd, and of the ends of the band if it has a level."""
     masses = [] if level is None else [(1 - level) / 2, (1 + level) / 2]
     parts = []
-    for first in range(0, len(view.x), _POINTS):
-        law = function.marginals(view._replace(x=view.x[first : first + _POINTS]))
-        parts.append([*law.moments(), *(quantile(law, mass) for mass in masses)])
+    with threadpool_limits(1):  # The products are small, and more threads only wait on each other.
+        for first in range(0, len(view.x), _POINTS):
+            law = function.marginals(view._replace(x=view.x[first : first + _POINTS]))
+            parts.append([*law.moments(), *(quantile(law, mass) for mass in masses)])
     return np.hstack(parts)
 
 

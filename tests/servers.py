@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 PASSWORD = "not-a-real-secret"
+_QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
 def free_port():
@@ -39,9 +41,9 @@ def postgresql(durable=False):
         if user:
             shutil.chown(folder, user)
 
-        def call(program, *arguments):
+        def start(program, *arguments):
             command = [programs / program, "-D", "data", *arguments]
-            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+            return subprocess.Popen(command, cwd=folder, user=user, **_QUIET)
 
         def database():
             name = f"d{uuid.uuid4().hex}"
@@ -51,13 +53,18 @@ def postgresql(durable=False):
 
         server = f"postgresql://invstore:{PASSWORD}@127.0.0.1:{port}"
         login = ["-U", "invstore", "--pwfile", "password", "-A", "scram-sha-256"]
-        call("initdb", *login, "--no-sync", "--no-locale", "-E", "UTF8")
-        options = f"-h 127.0.0.1 -p {port} -k '' -N 300" + ("" if durable else " -F")
-        call("pg_ctl", "start", "-w", "-l", "log", "-o", options)
-        try:
-            yield database
-        finally:
-            call("pg_ctl", "stop", "-m", "immediate")
+        assert not start("initdb", *login, "--no-sync", "--no-locale", "-E", "UTF8").wait()
+        options = ["-h", "127.0.0.1", "-p", str(port), "-k", "", *([] if durable else ["-F"])]
+        # A child and no daemon, so that it ends with tests that are killed.
+        with start("postgres", "-N", "300", *options) as process:
+            try:
+                wait_for_port(port, process)
+                ready = [programs / "pg_isready", "-h", "127.0.0.1", "-p", str(port)]
+                while process.poll() is None and subprocess.call(ready, **_QUIET):
+                    time.sleep(0.05)
+                yield database
+            finally:
+                process.send_signal(signal.SIGQUIT)
 
 
 @contextmanager
@@ -65,7 +72,7 @@ def s3():
     """The environment in which an S3 client talks to this server and to no other."""
     port = free_port()
     command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+    with subprocess.Popen(command, **_QUIET) as server:
         try:
             wait_for_port(port, server)
             yield {

@@ -25,7 +25,6 @@ _LOCAL = {
     "distributed.admin.tick.interval": "500ms",
     "distributed.admin.system-monitor.interval": "5s",
     "distributed.admin.system-monitor.gil.enabled": False,
-    "distributed.scheduler.active-memory-manager.start": False,
     # A block is isolated after its worker's second death, not its fourth.
     "distributed.scheduler.allowed-failures": 1,
     # A user's model may start processes of its own.

@@ -27,7 +27,9 @@ def follow(page, command, places=None):
                 assert done.status == 0, done.err
 
 
-@pytest.mark.parametrize("page", ["running", "querying", "own-model", "beyond", "checking"])
+@pytest.mark.parametrize(
+    "page", ["running", "querying", "own-model", "beyond", "checking", "models"]
+)
 def test_the_examples_run(command, page):
     follow(page, command)
 

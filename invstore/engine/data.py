@@ -70,11 +70,11 @@ class Data(ABC):
     def likelihood(self, basis: System, terms: int) -> Linear:
         """What the data say about the first coefficients in any basis."""
 
-    def truth_values(self, x: Floats) -> Floats:
-        """f0(x), to a thousandth of the error that the best estimate makes."""
+    def truth_values(self, x: Floats, tolerance: float = 0.0) -> Floats:
+        """f0(x), to the tolerance or to a thousandth of the error that the best estimate makes."""
         terms = round(self.operator.optimal_terms(self.n, self.beta))
         error = np.sqrt(self.truth.energy(np.ones_like, terms) + terms / self.n)
-        return self.operator.basis.series(x, self.truth, np.ones_like, 1e-3 * error)
+        return self.operator.basis.series(x, self.truth, np.ones_like, max(tolerance, 1e-3 * error))
 
     def truth_image(self, x: Floats, tolerance: float = 3e-4) -> Floats:
         """Af0(x). The tolerance matters only where the series has no closed sum, as for d > 1."""

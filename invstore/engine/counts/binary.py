@@ -69,7 +69,7 @@ class BinaryData(Counts):
             chances=chances,
         )
 
-    def truth_values(self, x: Floats) -> Floats:
+    def truth_values(self, x: Floats, tolerance: float = 0.0) -> Floats:
         return truth_at(self.truth, Points(x))
 
     def truth_image(self, x: Floats, tolerance: float = 3e-4) -> Floats:
@@ -125,7 +125,7 @@ class Latent(Observation):
         return _Linked(series, self.data.link)
 
     def variables(self, series: PooledSeries, function: RandomFunction) -> dict[str, Floats]:
-        data, mean = self.data, series.chains.mean()
+        data, mean = self.data, series.coefficients
         fitted = self.basis.combine(data.x, mean)
         error = math.sqrt(
             (data.link.probability(fitted) - data.chances) ** 2 @ data.counts / data.n

@@ -44,7 +44,7 @@ class DensityData(Counts):
             operator=Identity(), truth=ZERO, beta=math.nan, n=x.size, x=values, counts=1.0 * counts
         )
 
-    def truth_values(self, x: Floats) -> Floats:
+    def truth_values(self, x: Floats, tolerance: float = 0.0) -> Floats:
         return 1 + _values(self.truth, x)
 
     def observation(self, basis: System) -> LogDensity:

@@ -126,7 +126,7 @@ class PooledKernels(Pooled):
     @cached_property
     def _mean_weights(self) -> list[Floats]:
         """For each number of kernels, its probability times the mean of their weights."""
-        states, f = self.first(2 * self.usual)
+        states, f = self.first(max(self.usual, 2**16 // self.chains.target.size))
         counts = enumerate(self.chains.target.terms)
         return [_weights(f[states == i, :m]).sum(axis=0) / states.size for i, m in counts]
 

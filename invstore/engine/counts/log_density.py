@@ -111,7 +111,7 @@ class _Normalised(Derived):
             densities += values.sum(axis=0)
             count += len(values)
             # The relative variance of the density is what is left of the noise, squared.
-            if count >= 3e4 * (values.var(axis=0) @ self._widths):
+            if count >= min(2**15, 1.5e5 * (values.var(axis=0) @ self._widths)):
                 break
         factor = np.log(densities.clip(min=1e-300)) - logs / count
         heights = self.series.mean(View(self._nodes)) + factor

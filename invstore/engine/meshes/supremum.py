@@ -24,16 +24,25 @@ class Supremum(MeshRuler):
         dimension = domain.dimension
         side = affordable(4 * -(-max(function.resolution, 256 // dimension**3) // 4), dimension)
 
-        def miss(u: Floats) -> Floats:
-            x = domain.place(u[:, 0] if dimension == 1 else u)
-            return np.abs(function.mean(View(x)) - data.truth_values(x))
+        def place(u: Floats) -> Floats:
+            return domain.place(u[:, 0] if dimension == 1 else u)
 
-        tops, self.error = peaks(miss, side, dimension)
+        def miss(u: Floats, tolerance: float) -> Floats:
+            return function.mean(View(x := place(u))) - data.truth_values(x, tolerance)
+
+        # In several dimensions the truth is summed to a tolerance, which follows the supremum.
+        tolerance = 0.1 * data.truth.energy(np.ones_like) ** 0.5
+        for share in (0.02, 0.002):
+            tolerance = share * np.abs(miss(_lattice(6, dimension), tolerance)).max()
+        tops, self.error = peaks(lambda u: np.abs(miss(u, tolerance)), side, dimension)
         u = np.vstack([_lattice(side, dimension), tops])
-        x = domain.place(u[:, 0] if dimension == 1 else u)
+        x = place(u)
         self._shape, self._size = (side + 1,) * dimension, len(u) - len(tops)
         self._mean = function.mean(View(x))
-        self._miss = self._mean - data.truth_values(x)
+        self._miss = miss(u, tolerance)
+        # The tolerance is on a mean square, in which a cusp among many points would be lost.
+        highest = np.argsort(np.abs(self._miss))[-4:]
+        self._miss[highest] = miss(u[highest], tolerance)
         self._ratio: float | None = None
         super().__init__(function, x, rng)
 

@@ -68,11 +68,19 @@ class Chains:
 
     def mean(self, count: int | None = None, weights: Floats | None = None) -> Floats:
         """Of the coefficients in the first draws, less the noise that the controls explain."""
+        return np.asarray(np.average(self._controlled(count), 0, weights))
+
+    def draws_for_mean(self) -> int:
+        """How many draws put the mean within half a percent of the spread, in any one direction."""
+        left = self._controlled(self.least).var(axis=0)
+        total = self.draws.coefficients[: self._round].var(axis=(0, 1)).sum()
+        return round(1.5e5 * float(left.max() / (total + np.finfo(float).tiny)))
+
+    def _controlled(self, count: int | None) -> Floats:
         f, controls = (a.reshape(-1, self.target.size)[:count] for a in self.draws[1:])
-        shares = np.full(len(f), 1 / len(f)) if weights is None else weights / weights.sum()
-        mean, squares = shares @ f, (shares @ controls**2).clip(min=np.finfo(float).tiny)
-        slope = shares @ ((f - mean) * controls) / squares
-        return np.asarray(mean - slope.clip(-1, 1) * (shares @ controls))
+        squares = np.einsum("ik,ik->k", controls, controls).clip(min=np.finfo(float).tiny)
+        slope = np.einsum("ik,ik->k", f - f.mean(axis=0), controls) / squares
+        return np.asarray(f - slope.clip(-1, 1) * controls)
 
     def ess(self) -> float:
         """The smallest effective sample size of a coefficient or of the hyperparameter."""

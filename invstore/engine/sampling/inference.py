@@ -91,5 +91,5 @@ class _Gaussian(Observation):
 
     def variables(self, series: PooledSeries, function: RandomFunction) -> dict[str, Floats]:
         linear = self._linear(self._terms)
-        miss = linear.matrix[:, : series.terms] @ series.chains.mean() - linear.signal
+        miss = linear.matrix[:, : series.terms] @ series.coefficients - linear.signal
         return {"prediction_error": np.sqrt([miss @ miss + linear.rest])}

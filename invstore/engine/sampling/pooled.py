@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import count as counting
 
 import numpy as np
@@ -21,7 +21,6 @@ class Pooled(RandomFunction):
     def __init__(self, chains: Chains) -> None:
         self.chains, self.stride, target = chains, chains.count, chains.target
         self.most = int(np.clip(2**24 // target.size, chains.least, 2**18))
-        # Enough for a mean to a fraction of a percent. Many terms average their errors out.
         self.usual = int(np.clip(2**19 // target.size, chains.least, 4096))
         states = self.first(self.usual)[0]
         self.hyperposterior = Hyperposterior(
@@ -76,8 +75,19 @@ class PooledSeries(Pooled):
         dimension = self.priors[0].operator.dimension
         return steps_for(self.terms * (8 if self.infinite else 1), dimension, self.infinite)
 
+    @cached_property
+    def enough(self) -> int:
+        """The number of draws behind the posterior mean."""
+        return int(np.clip(self.chains.draws_for_mean(), self.usual, self.most))
+
+    @cached_property
+    def coefficients(self) -> Floats:
+        """Their posterior mean."""
+        self.chains.extend(self.enough)
+        return self.chains.mean(self.enough)
+
     def mean(self, view: View) -> Floats:
-        return self._combine(view, self.chains.mean(self.usual))
+        return self._combine(view, self.coefficients)
 
     def values(self, view: View, states: Ints, f: Floats, rng: np.random.Generator) -> Floats:
         if not self.infinite:

@@ -36,7 +36,7 @@ class GaugeRuler(Ruler):
 
     def measure(self, count: int) -> Distances:
         series, gauge = self._series, self._gauge
-        states, f = series.first(max(count, series.usual))
+        states, f = series.first(max(count, series.enough))
         weights = None if self._weights is None else self._weights[states]
         mean = gauge.rows @ series.chains.mean(states.size, weights)
         deviations, tails, miss = f @ gauge.rows.T - mean, self._tails[states], mean - gauge.truth

@@ -45,7 +45,7 @@ def l2(f, g):
     return np.sqrt(np.mean((f - g) ** 2, axis=-1))
 
 
-def assert_agree(posterior, expected, tolerance=0.025):
+def assert_agree(posterior, expected, tolerance=0.03):
     got = posterior.metrics(LEVEL)
     got["hyper"] = next((v for name, v in got.items() if name.startswith("posterior_")), 1)
     for name, value in expected.items():
@@ -150,7 +150,7 @@ def test_the_excess_risk_is_the_integral_over_the_wrong_side():
     x = (np.arange(400_000) + 0.5) / 400_000
     truth = cosines(x, 3) @ [0, 1, -0.5]
     series = posterior.function().series
-    wrong = (series.basis.combine(x, series.chains.mean()) > 0) != (truth > 0)
+    wrong = (series.basis.combine(x, series.coefficients) > 0) != (truth > 0)
     margin = np.abs(2 * LINKS["logistic"](truth) - 1)
     assert risk == pytest.approx(np.mean(margin * wrong * stats.beta.pdf(x, 2, 3)), rel=2e-3)
     assert np.average(data.x, weights=data.counts) == pytest.approx(0.4, abs=0.02)

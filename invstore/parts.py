@@ -5,7 +5,7 @@ from invstore.engine.bases.named import Explicit as Basis
 from invstore.engine.bases.trigonometric import Cosine, Fourier, QuarterCosine, QuarterSine, Sine
 from invstore.engine.hierarchy import Continuous, Fixed, Truncated
 from invstore.engine.laws import Law
-from invstore.engine.operators.operator import DiagonalOperator, IntegralOperator
+from invstore.engine.operators.operator import DiagonalOperator, IntegralOperator, Nature
 from invstore.engine.priors.prior import Expansion
 from invstore.engine.sequences.coefficients import Spikes, Wave
 from invstore.engine.truths import Truth
@@ -20,6 +20,7 @@ __all__ = [
     "Fourier",
     "IntegralOperator",
     "Law",
+    "Nature",
     "QuarterCosine",
     "QuarterSine",
     "Sine",

@@ -15,6 +15,7 @@ from sqlalchemy import Connection
 
 from invstore.declaration.experiment import Experiment, parse
 from invstore.declaration.grid import expand
+from invstore.declaration.identity import current_identity
 from invstore.declaration.library import Library
 from invstore.declaration.reading import Source, nearby
 from invstore.declaration.versions import versions
@@ -167,6 +168,12 @@ class Runner(Keeper):
             position = revisions.layout(connection, found).position(labels)
             chosen = snapshot.configuration_at(connection, found, position)
             library = Library.stored(revisions.attached(connection, found))
+            stored = snapshot.identity_of(connection, chosen.id)
+        if stored != current_identity(library.with_parts(chosen.setting)):
+            raise InputError(
+                f"this cell of {name} has the numerics of another release, so this one would give "
+                f"other numbers. Run {name} again, or install that release."
+            )
         return library.setting(chosen.setting), chosen.n
 
     def _declare(self, experiment: Experiment) -> Revision:

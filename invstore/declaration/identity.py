@@ -30,6 +30,11 @@ def identify_own(plain: Mapping[str, Any]) -> tuple[str, str]:
     return digest([family, plain["model"]["code"]]), family
 
 
+def current_identity(plain: Mapping[str, Any]) -> str:
+    """The identity that this release gives to a stored setting."""
+    return (identify_own if "arguments" in plain else identify)(plain)[0]
+
+
 def _canonical(role: Role, table: Mapping[str, Any], name: str, versions: dict[str, int]) -> Any:
     """A part less its defaults, or its kind if no more is left. Its versions are noted."""
     part = role[table["kind"]]

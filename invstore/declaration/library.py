@@ -70,7 +70,7 @@ class Library(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
     def setting(self, stored: Mapping[str, Any]) -> dict[str, Any]:
         """A stored setting as an engine needs it: with its arrays, and its own parts loaded."""
-        return dict(self.unpack(self._with_parts(stored)))
+        return dict(self.unpack(self.with_parts(stored)))
 
     def stale(self) -> list[str]:
         """The installed modules of which this machine has another version than was captured."""
@@ -100,8 +100,9 @@ class Library(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         """Gives tracebacks their lines on a worker that lacks the file."""
         return self._modules[name].source
 
-    def _with_parts(self, table: Mapping[str, Any]) -> dict[str, Any]:
-        inner = {k: self._with_parts(v) for k, v in table.items() if isinstance(v, Mapping)}
+    def with_parts(self, table: Mapping[str, Any]) -> dict[str, Any]:
+        """The table with an `OwnKind` for the name of each own part."""
+        inner = {k: self.with_parts(v) for k, v in table.items() if isinstance(v, Mapping)}
         # A user's model is a function, which its own engine loads by its `code`.
         is_part = table.get("kind") in self._digests and "code" not in table
         return {**table, **inner, **({"kind": self.kind(table["kind"])} if is_part else {})}

@@ -1,44 +1,13 @@
 """The domain of a fit: what the user gives, or else what the operator lets the data suggest."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
 from invstore.engine.domains import Cube
-from invstore.engine.operators import Operator
 from invstore.errors import InputError
 from invstore.inference.columns import Column
 from invstore.inference.request import Request
 from invstore.inference.units import Axis, read_positions
-
-
-class Nature(NamedTuple):
-    """How an operator meets real units."""
-
-    order: int = 0  # On a domain L times as long, Af is L^order times as large.
-    unbounded: bool = False  # Whether the ends of the domain change Af by a constant at most.
-    radial: bool = False  # Whether x is the distance from a centre.
-
-    @property
-    def direct(self) -> bool:
-        return self.unbounded and self.order == 0
-
-    @property
-    def has_offset(self) -> bool:
-        return self.unbounded and self.order > 0
-
-
-NATURES = {
-    "identity": Nature(0, unbounded=True),
-    "volterra": Nature(1, unbounded=True),
-    "poisson": Nature(2),
-    "abel": Nature(1, radial=True),
-}
-
-
-def nature(operator: Operator) -> Nature:
-    return NATURES.get(operator.kind, Nature())
 
 
 def given_axes(x: list[Column], request: Request) -> list[Axis]:
@@ -67,7 +36,7 @@ def ranges(x: list[Column], per: str | None, margin: float = 0) -> list[Axis]:
 
 def regression_axes(x: list[Column], request: Request) -> list[Axis]:
     """Where the ends of the domain matter, they are never taken from the data's range."""
-    operator, own = request.operator, nature(request.operator)
+    operator, own = request.operator, request.operator.nature
     if len(x) != operator.dimension:
         raise InputError(f"{operator.kind} has dimension {operator.dimension}, but x has {len(x)}.")
     is_cube = isinstance(operator.domain, Cube)

@@ -1,7 +1,6 @@
 """Fits y = offset + Af(x) + noise."""
 
 import math
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +12,7 @@ from invstore.engine.fitting.mixed import Widened
 from invstore.engine.fitting.named import Task, named_posterior
 from invstore.engine.fitting.padded import Columns, Padded
 from invstore.engine.functions import RandomFunction, View
+from invstore.engine.operators.operator import Nature
 from invstore.engine.priors.prior import Expansion
 from invstore.errors import InputError
 from invstore.inference import frames
@@ -25,13 +25,14 @@ from invstore.inference.units import Axis, Chart, Scale
 
 _LEAST_NOISE = 1e-5  # Of the range of y. Below it a study's evidence is lost to rounding.
 _UNRESOLVED = (
-    "The data have detail that is too fine for the fit, so do not trust the band. Fit a shorter "
-    "stretch, or the logarithm of x if the points crowd at one end."
+    "the residuals stay correlated, so no band could be trusted: the data have detail that is too "
+    "fine for the fit, or their noise is not independent. Fit a shorter stretch, averages of "
+    "neighbouring rows, or the logarithm of x if the points crowd at one end."
 )
 
 
 def fit(sample: Sample, request: Request) -> Posterior:
-    operator, own = request.operator, frames.nature(request.operator)
+    operator, own = request.operator, request.operator.nature
     assert sample.y is not None
     axes = tuple(frames.regression_axes(sample.x, request))
     y, name = sample.y.to_numpy(), str(sample.y.name)
@@ -63,8 +64,9 @@ def fit(sample: Sample, request: Request) -> Posterior:
     if request.prior is None:
         function = default = default_posterior(data, operator, offset)
         points = max(201, default.columns.waves + 1)
-        if default.leaves_a_pattern:
-            print(_UNRESOLVED, file=sys.stderr)
+        # Chance alone gives three standard errors now and then, but not five.
+        if default.pattern > 5:
+            raise InputError(_UNRESOLVED)
     else:
         function, size = _named(data, request, offset, wide, factor)
         points, factors["scale"] = 201, size * factor
@@ -121,7 +123,7 @@ def _named(
     return Widened(function) if wide else function, size
 
 
-def _quantity(y: str, axis: Axis, own: frames.Nature) -> str:
+def _quantity(y: str, axis: Axis, own: Nature) -> str:
     if own.has_offset:
         return f"{y} per {axis.per or f'unit of {axis.name}'}"
     return y if own.direct else "f"

@@ -162,6 +162,12 @@ def configurations(connection: Connection, ids: Sequence[int]) -> dict[int, Conf
     }
 
 
+def identity_of(connection: Connection, configuration: int) -> str:
+    """That of its setting, with the versions under which it was declared."""
+    query = sql.select(tables.settings.c.identity).join(tables.configurations)
+    return str(connection.scalar(query.where(tables.configurations.c.id == configuration)))
+
+
 def configuration_at(connection: Connection, revision: Revision, position: int) -> Configuration:
     point = sql.select(tables.points.c.configuration_id)
     own = connection.scalars(point.filter_by(revision_id=revision.id, position=position)).one()

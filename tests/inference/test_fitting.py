@@ -96,13 +96,12 @@ def test_seasons_are_found_in_a_long_record_and_counted_per_year():
     assert np.array_equal(band["x"], dates)
 
 
-def test_detail_past_the_limit_on_the_waves_is_reported(monkeypatch, capsys):
+def test_detail_past_the_limit_on_the_waves_is_refused(monkeypatch):
     x, noise = np.linspace(0, 1, 2000), np.random.default_rng(4).standard_normal(2000)
     monkeypatch.setattr(matern, "MOST_WAVES", 128)
     invstore.fit(x, np.sin(40 * x) + 0.1 * noise)
-    assert capsys.readouterr().err == ""
-    invstore.fit(x, np.sin(400 * x) + 0.1 * noise)
-    assert "too fine" in capsys.readouterr().err
+    with pytest.raises(invstore.InputError, match="too fine"):
+        invstore.fit(x, np.sin(400 * x) + 0.1 * noise)
 
 
 def test_durations_are_counted_and_plotted_in_a_unit_of_time():

@@ -85,3 +85,10 @@ def test_a_model_of_ones_own_has_nothing_to_replay(store):
 
 def simulate(rng, **keys):
     return {"value": rng.random()}
+
+
+def test_a_cell_of_other_numerics_is_not_replayed_as_if_it_were_the_same(store, monkeypatch):
+    store.declare({"name": "old", "prior": "gaussian", "beta": 1, "n": 100, "seeds": 1})
+    monkeypatch.setattr("invstore.engine.priors.gaussian.Gaussian.version", 2)
+    with pytest.raises(InputError, match="numerics of another release"):
+        store.replay("old")

@@ -61,10 +61,10 @@ class MaternPosterior(RandomFunction):
         )
 
     @cached_property
-    def leaves_a_pattern(self) -> bool:
-        """Whether neighbouring residuals are correlated, by three standard errors."""
+    def pattern(self) -> float:
+        """The correlation of neighbouring residuals, in standard errors."""
         data = self._reduced.data
-        return data.residual_correlation(self.mean(View(data.x, image=True))) > 3
+        return data.residual_correlation(self.mean(View(data.x, image=True)))
 
     def mean(self, view: View) -> Floats:
         parts = (self._weights[i] @ s.coefficients(self._ratio[i]) for s, i in self._members())
@@ -142,5 +142,5 @@ def default_posterior(data: Measurements, operator: Operator, offset: bool) -> M
         rough = 0, max(_lattice(columns)[-1][1] - 2, 0)
         fitted = MaternPosterior(data, columns, [fitted.mode, rough])
         gain = fitted.hyperposterior.log_evidence - before.log_evidence
-        if columns.waves >= MOST_WAVES or (gain < 3 and not fitted.leaves_a_pattern):
+        if columns.waves >= MOST_WAVES or (gain < 3 and fitted.pattern <= 3):
             return fitted

@@ -10,7 +10,7 @@ from invstore.engine.arrays import Floats, Ranks, first
 from invstore.engine.bases.basis import System
 from invstore.engine.bases.tensor import power
 from invstore.engine.bases.trigonometric import Cosine, Fourier, QuarterCosine, QuarterSine, Sine
-from invstore.engine.operators.operator import DiagonalOperator
+from invstore.engine.operators.operator import DiagonalOperator, Nature
 from invstore.engine.quadrature import mesh
 
 Dimension = Annotated[int, Field(ge=1, le=3, description="The dimension of the domain.")]
@@ -29,6 +29,7 @@ class Identity(Isotropic):
     """Af = f: the direct problem."""
 
     kind = "identity"
+    nature = Nature(0, unbounded=True)
     smoothing: ClassVar[float] = 0.0
 
     @property
@@ -46,6 +47,7 @@ class Volterra(DiagonalOperator):
     """Integration, Af(x) = ∫₀ˣ f(t) dt: recover a rate from its running total."""
 
     kind = "volterra"
+    nature = Nature(1, unbounded=True)
     basis = QuarterCosine()
     image_basis = QuarterSine()
     smoothing: ClassVar[float] = 1.0
@@ -64,6 +66,7 @@ class Poisson(DiagonalOperator):
     """Af = u with −u″ = f and u(0) = u(1) = 0: recover a source from its potential."""
 
     kind = "poisson"
+    nature = Nature(2)
     basis = Sine()
     smoothing: ClassVar[float] = 2.0
 

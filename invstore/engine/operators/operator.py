@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import ConfigDict
@@ -18,10 +19,28 @@ from invstore.engine.sequences.coefficients import Coefficients
 from invstore.errors import LimitError
 
 
+class Nature(NamedTuple):
+    """How an operator meets real units."""
+
+    order: int = 0  # On a domain L times as long, Af is L^order times as large.
+    unbounded: bool = False  # Whether the ends of the domain change Af by a constant at most.
+    radial: bool = False  # Whether x is the distance from a centre.
+
+    @property
+    def direct(self) -> bool:
+        return self.unbounded and self.order == 0
+
+    @property
+    def has_offset(self) -> bool:
+        return self.unbounded and self.order > 0
+
+
 class Operator(Part):
     """A linear map A. A subclass may give any of these properties as a plain attribute."""
 
     model_config = ConfigDict(ignored_types=(System,))
+
+    nature: ClassVar[Nature] = Nature()
 
     @property
     def basis(self) -> System:

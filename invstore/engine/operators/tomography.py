@@ -7,7 +7,7 @@ import numpy as np
 from invstore.engine.arrays import Floats, Ranks, chunks
 from invstore.engine.bases.disc import Sinogram, Zernike, degree
 from invstore.engine.domains import Chords, Disc, Domain
-from invstore.engine.operators.operator import DiagonalOperator, IntegralOperator
+from invstore.engine.operators.operator import DiagonalOperator, IntegralOperator, Nature
 from invstore.engine.quadrature import NODES, WEIGHTS, Functions, Mesh
 
 _NEAR = 3  # The panels from x on, in which the kernel is too singular for the rule.
@@ -17,6 +17,7 @@ class Abel(IntegralOperator):
     """Af(x) = 2∫ₓ¹ f(r) r (r² − x²)^(−½) dr: recover a radial profile from its side view."""
 
     kind = "abel"
+    nature = Nature(1, radial=True)
     smoothing: ClassVar[float] = 0.5
 
     def apply(self, functions: Functions, x: Floats, rule: Mesh) -> Floats:

@@ -84,6 +84,7 @@ class Overlap:
 
 @remembered
 def overlap(frame: System, system: System, terms: int) -> Overlap:
-    wanted = max(8192, 16 * terms) * min(frame.dimension, 2)
+    falls_fast = system.ends is not None and system.order_in(frame) > 1.5
+    wanted = max(2048 if falls_fast else 8192, 16 * terms) * min(frame.dimension, 2)
     modes = min(wanted, max(2**25 // terms, 4 * terms))
     return Overlap(frame, system, frame.expand(system, modes, terms))

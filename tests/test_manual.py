@@ -1,37 +1,23 @@
-"""The examples of the pages on running and storing, run as a reader would.
+"""Every page's examples run."""
 
-A block that starts with a file's name as a comment is saved as that file.
-"""
+import subprocess
+import sys
 
-import re
-import shlex
-from pathlib import Path
-
+import numpy as np
 import pytest
+from matplotlib import pyplot
 
-DOCS = Path(__file__).parents[1] / "docs"
+from invstore import Store
+from tests.manual import PAGES, examples, follow
 
-
-def follow(page, command, places=None):
-    text, names = (DOCS / f"{page}.md").read_text("utf-8"), {"__name__": "__main__"}
-    for example, own in (places or {}).items():
-        text = text.replace(example, own)
-    for language, code in re.findall(r"^```(\w*)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
-        if file := re.match(r"# (\w+\.\w+)\n", code):
-            Path(file[1]).write_text(code, "utf-8")
-        elif language == "python":
-            exec(code, names)
-        elif language == "sh":
-            for line in re.findall(r"^invstore (.*)", code, re.MULTILINE):
-                done = command(*shlex.split(line))
-                assert done.status == 0, done.err
+WITH_OWN_TEST = ("storage", "clusters", "own-parts")
 
 
-@pytest.mark.parametrize(
-    "page", ["running", "querying", "own-model", "beyond", "checking", "models"]
-)
+@pytest.mark.parametrize("page", [p for p in PAGES if examples(p) and p not in WITH_OWN_TEST])
 def test_the_examples_run(command, page):
+    np.save("blur.npy", np.tri(4) / 4)
     follow(page, command)
+    pyplot.close("all")
 
 
 def test_the_examples_of_storage_run_on_real_servers(command, new_database, bucket):
@@ -41,3 +27,12 @@ def test_the_examples_of_storage_run_on_real_servers(command, new_database, buck
 
 def test_the_examples_of_clusters_run_on_a_real_one(command, client):
     follow("clusters", command, {"tcp://127.0.0.1:8786": client.scheduler.address})
+
+
+def test_the_parts_of_the_guide_run_reach_their_rates_and_pass_their_test(command):
+    follow("own-parts", command)
+    rates = Store().open("diffusion").invstore.rates()
+    assert rates["predicted"].values.ravel() == pytest.approx([1 / 4, 1 / 6])
+    assert (rates["verdict"] == "agrees").all()
+    assert (Store().open("more")["status"] == 1).all()
+    subprocess.run([sys.executable, "-c", "import test_mine as t; t.test_my_parts()"], check=True)

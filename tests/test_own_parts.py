@@ -1,44 +1,26 @@
 """The parts of the guide, from their files, a notebook and a cluster."""
 
-import re
-import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from invstore import InputError, Store, parts
+from tests.manual import examples, saved
 
-GUIDE = (Path(__file__).parents[1] / "docs" / "own-parts.md").read_text("utf-8")
-BLOCKS = re.findall(r"```(\w+)\n(.*?)```", GUIDE, re.DOTALL)
 STUDY = {"name": "study", "prior": "gaussian", "beta": 1, "n": 1000, "seeds": 3}
 
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for language, code in BLOCKS:
-        if language != "sh":
-            Path(code.split()[1]).write_text(code, "utf-8")
+    for _, code in examples("own-parts"):
+        saved(code)
     return tmp_path
 
 
 def radii(store, name="study", **options):
     return store.open(name, **options)["radius"].values.ravel()
-
-
-def test_the_guide_runs(folder, command):
-    for line in "".join(code for language, code in BLOCKS if language == "sh").splitlines():
-        workers = ["--workers", "1"] if " run " in line else []
-        done = command(*shlex.split(line)[1:], *workers)
-        assert done.status == 0, done.err
-    rates = Store().open("diffusion").invstore.rates()
-    assert rates["predicted"].values.ravel() == pytest.approx([1 / 4, 1 / 6])
-    assert (rates["verdict"] == "agrees").all()
-    assert (Store().open("more")["status"] == 1).all()
-    subprocess.run([sys.executable, "-c", "import test_mine as t; t.test_my_parts()"], check=True)
 
 
 def test_an_own_operator_equal_to_a_built_in_one_gives_its_numbers_on_a_cluster(folder, client):

@@ -1,7 +1,5 @@
 import io
 import json
-import re
-import shlex
 from pathlib import Path
 
 import numpy as np
@@ -66,15 +64,3 @@ def test_bad_input_exits_with_status_2_and_prints_no_table(command, options, mes
     done = command(*FIT, *options)
     assert (done.status, done.out) == (2, "")
     assert message in done.err
-
-
-def test_the_examples_of_the_manual_run(command):
-    page = (Path(__file__).parents[2] / "docs" / "fit.md").read_text()
-    scope = {}
-    for language, code in re.findall(r"```(python|sh)\n(.*?)```", page, re.DOTALL):
-        if language == "python":
-            exec(code, scope)
-        else:
-            for line in code.splitlines():
-                assert command(*shlex.split(line, comments=True)[1:]).status == 0
-    assert Path("speed.png").read_bytes().startswith(b"\x89PNG")

@@ -1,38 +1,19 @@
-"""The manual's examples and the tour, run as a reader would."""
+"""The tour, and an interrupt, in a real kernel."""
 
 import json
-import re
-import shlex
 import time
-from pathlib import Path
 
 import nbformat
 from jupyter_client import KernelManager
-from matplotlib import pyplot
 from nbclient import NotebookClient
 
 from invstore import Store
 from tests.analysis.cubes import STUDY
-
-DOCS = Path(__file__).parents[2] / "docs"
-
-
-def test_the_examples_run_and_write_the_files_that_they_name(command, tmp_path):
-    text = "".join((DOCS / f"{page}.md").read_text("utf-8") for page in ("analysis", "figures"))
-    names = {}
-    for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
-        if language == "python":
-            exec(code, names)
-        for line in code.splitlines() if language == "sh" else []:
-            done = command(*shlex.split(line)[1:])
-            assert done.status == 0, done.err
-    pyplot.close("all")
-    named = re.findall(r'(?:--output |savefig\("|export\(")(\w+\.\w+)', text)
-    assert {path.name for path in tmp_path.iterdir()} == {*named, "catalog.db", "results"}
+from tests.manual import ROOT
 
 
 def test_the_tour_shows_a_progress_bar_each_plot_once_and_no_warning(tmp_path):
-    tour = nbformat.read(DOCS / "tour.ipynb", 4)
+    tour = nbformat.read(ROOT / "docs" / "tour.ipynb", 4)
     NotebookClient(tour, timeout=120, resources={"metadata": {"path": tmp_path}}).execute()
     for cell in (cell for cell in tour.cells if cell.cell_type == "code"):
         assert sum("image/png" in o.get("data", {}) for o in cell.outputs) == (

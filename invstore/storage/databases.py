@@ -47,7 +47,10 @@ def in_memory() -> sql.Engine:
 def _sqlite(file: str) -> sql.Engine:
     def connect() -> sqlite3.Connection:
         # The driver's own transaction handling would leave reads and table changes outside BEGIN.
-        return sqlite3.connect(file, timeout=_LOCK_SECONDS, isolation_level=None)
+        connection = sqlite3.connect(file, timeout=_LOCK_SECONDS, isolation_level=None)
+        # The list of a large experiment's configurations would otherwise spill into a file.
+        connection.execute("PRAGMA temp_store = MEMORY")
+        return connection
 
     # No pool, so that the file may be moved or replaced between transactions.
     made = sql.create_engine("sqlite://", creator=connect, poolclass=sql.NullPool)

@@ -87,6 +87,8 @@ class Snapshot:
 
     def missing(self) -> Iterator[tuple[int, list[Span]]]:
         """Each configuration with cells to compute, and their places on the seed axis."""
+        if not (self.counts.pending or self.counts.failed):
+            return
         owner, first, last, *_ = self.extents
         wanted = np.setdiff1d(self.distinct, self.not_applicable, assume_unique=True)
         begin, end = owner.searchsorted(wanted), owner.searchsorted(wanted, "right")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
@@ -14,7 +14,7 @@ from invstore.declaration.own_parts import OwnParts
 from invstore.declaration.reading import Source, read
 from invstore.declaration.sizes import admitted
 from invstore.declaration.values import digest, entries, plain, require_known, shown, word
-from invstore.declaration.variants import Entry, Variant, expand, read_entry
+from invstore.declaration.variants import Entry, Variant, expand, read_entry, refuse_misplaced
 from invstore.engine import setting
 from invstore.engine.models import Model
 from invstore.engine.part import Part, nested
@@ -52,6 +52,7 @@ class Experiment:
     seeds: Seeds
     code: tuple[Code, ...] = ()  # Whatever it uses of a user's own.
     has_own_model: bool = False
+    origin: str = "declaration"  # How an error names it.
 
     @property
     def name(self) -> str:
@@ -91,6 +92,7 @@ def parse(
             )
         return content
 
+    origin = "declaration" if isinstance(source, Mapping) else str(source)
     try:
         content, name = (source, "") if isinstance(source, Mapping) else read(source)
         content = arrays.unpack(dict(content), lambda key: arrays.decode(content_of(key)))
@@ -99,18 +101,19 @@ def parse(
         folders = ["."] if isinstance(source, Mapping) else [str(folder), "."]
         finder = own.Finder(folders, content_of, earlier)
         if own.is_model(_respelt(content).get("model")):
-            return _own(named | _respelt(content), finder)
+            return replace(_own(named | _respelt(content), finder), origin=origin)
         own_parts = OwnParts(finder)
         text = with_files_read(named | plain(own_parts.loaded(content)), folder)
-        return _built_in(text, own_parts.code)
+        return replace(_built_in(text, own_parts.code), origin=origin)
     except RecursionError:
         problem = "it is nested too deeply."
     except InputError as error:
         problem = str(error)
-    raise InputError(f"{'declaration' if isinstance(source, Mapping) else source}: {problem}")
+    raise InputError(f"{origin}: {problem}")
 
 
 def _built_in(text: dict[str, Any], code: tuple[Code, ...]) -> Experiment:
+    refuse_misplaced(text, KEYS, KINDS, "")
     require_known(text, KEYS, "", "a key of a declaration")
     given = DEFAULTS | text
     declared = {

@@ -37,7 +37,7 @@ def expand(experiment: Experiment) -> Grid:
     points = itertools.product(*(axes[key] for key in keys))
     records = [record(dict(zip(keys, values, strict=True))) for values in points]
     if all(record.unmet for record in records):
-        _refuse_if_meaningless(records)
+        _refuse_if_meaningless(records, experiment.origin)
 
     coordinates: dict[str, Coordinate] = {}
     for key in experiment.keys:
@@ -72,11 +72,11 @@ def parameter_names() -> set[str]:
     return {*AXES, *(name for key, role in KINDS.items() for name in names(key, role))}
 
 
-def _refuse_if_meaningless(records: list[SettingRecord]) -> None:
+def _refuse_if_meaningless(records: list[SettingRecord], origin: str) -> None:
     """A grid in which nothing applies, however smooth the truth, is a mistake."""
     reasons = [replace(Setting.from_plain(record.plain), beta=100).unmet() for record in records]
     if all(reasons):
-        raise InputError(f"no configuration has a meaning: {reasons[0]}.")
+        raise InputError(f"{origin}: no configuration has a meaning: {reasons[0]}.")
 
 
 def _built_in(point: Point, lacking: Callable[[Sizes], dict[int, str]]) -> SettingRecord:

@@ -113,5 +113,5 @@ def checked(validate: Callable[[Any], T], value: Any, where: str) -> T:
 
 def shown(value: Any) -> str:
     """The value as the user would have typed it, cut short if long."""
-    text = json.dumps(value, ensure_ascii=False)
+    text = json.dumps(value, ensure_ascii=False, default=repr)
     return text if len(text) <= 60 else f"{text[:57]}..."

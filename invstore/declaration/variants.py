@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple, get_args, get_origin
@@ -12,6 +12,7 @@ from invstore.declaration.values import (
     checked,
     digest,
     entries,
+    inside,
     plain,
     require_known,
     shown,
@@ -84,7 +85,9 @@ def read_entry(kinds: Role, value: Any, where: str) -> Entry:
             "covariance is L^(-2 alpha), smoothness = alpha - d/2. For the notes' alpha, where "
             "the variances are k^(-1 - 2 alpha), smoothness = alpha."
         )
-    require_known(table, [*part.model_fields, "label"], where, f"a parameter of {part.kind}")
+    known = [*part.model_fields, "label"]
+    refuse_misplaced(table, known, nested(part), where)
+    require_known(table, known, where, f"a parameter of {part.kind}")
     table = {name: part.model_fields[name].default.kind for name in nested(part)} | table
     choices = {name: _choices(part, name, v, f"{where}.{name}") for name, v in table.items()}
     has_list = any(
@@ -92,6 +95,20 @@ def read_entry(kinds: Role, value: Any, where: str) -> Entry:
         for name, given in table.items()
     )
     return Entry(where, part, label, choices, has_list)
+
+
+def refuse_misplaced(
+    table: Mapping[str, Any], known: Collection[str], roles: Mapping[str, Role], where: str
+) -> None:
+    """Refuses a parameter that stands beside the part to which it belongs."""
+    for key, name in itertools.product(table, roles):
+        kinds = [kind for kind, part in roles[name].items() if key in part.model_fields]
+        if kinds and key not in known:
+            kind = table[name] if table.get(name) in kinds else kinds[0]
+            raise InputError(
+                f"{inside(where, key)} belongs inside {name}, as in "
+                f'{name} = {{ kind = "{kind}", {key} = {shown(table[key])} }}.'
+            )
 
 
 def check_label(label: Any, where: str) -> None:
@@ -103,7 +120,11 @@ def _choices(part: type[Part], name: str, given: Any, where: str) -> list[Any]:
     if is_array(part, name):
         return [given]
     if name not in nested(part):
-        return [word(v) if isinstance(v, str) else v for v, _ in entries(given, where)]
+        values = [word(v) if isinstance(v, str) else v for v, _ in entries(given, where)]
+        for value in values if name in tied(part) else []:
+            if isinstance(value, str) and value != TIE:
+                raise InputError(f'{where} must be a number or "{TIE}", not {shown(value)}.')
+        return values
     inner = [read_entry(nested(part)[name], *entry) for entry in entries(given, where)]
     return [{"kind": e.part.kind, **table} for e in inner for table in _parameter_sets(e)]
 

@@ -29,7 +29,7 @@ def count_or(*words: str) -> BeforeValidator:
         if value in words or (type(value) is int and 1 <= value <= _MOST_TERMS):
             return value
         choices = " or ".join(f'"{word}"' for word in words)
-        raise ValueError(f"give a whole number from 1 to {_MOST_TERMS:,}, {choices}, not {value!r}")
+        raise ValueError(f"give {choices} or a count from 1 to {_MOST_TERMS:,}, not {value!r}")
 
     return BeforeValidator(check)
 

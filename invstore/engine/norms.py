@@ -24,12 +24,14 @@ from invstore.engine.observations import Points, Scattered, white_noise
 from invstore.engine.operators.generator import Generator
 from invstore.engine.part import Part, Role
 from invstore.engine.quadrature import beta_rule
-from invstore.errors import InputError
+from invstore.errors import InputError, LimitError
 
 if TYPE_CHECKING:
     from invstore.engine.setting import Setting
 
 UNIFORM = (1, 1)
+
+_MOST_PEAKED = 128
 
 
 class Norm(Part):
@@ -85,6 +87,14 @@ class Sobolev(Norm):
         return Generator.of(data.operator, self.order).singular_values
 
     def gauge(self, data: Data, basis: System, terms: int) -> Gauge:
+        # The peaks of a polynomial of degree k lie in modes up to k², and those must all be held.
+        # They begin to count about a quarter of an order before they dominate.
+        peaked = self.order > 0 and basis.growth(self.order + 0.25) > self.order + 0.25
+        if peaked and terms > _MOST_PEAKED**basis.dimension:
+            raise LimitError(
+                f"more than {_MOST_PEAKED} polynomials matter, whose peaks at the ends the norm "
+                f"sobolev of order {self.order:g} cannot measure; use another basis or a smaller n"
+            )
         return _sobolev_gauge(data, basis, terms, self.order)
 
     def unmet(self, setting: "Setting") -> str | None:

@@ -105,6 +105,15 @@ def test_a_cells_function_has_the_pointwise_law_of_brute_force(kind, norm):
     [
         ({"prior": {"kind": "gaussian", "smoothness": 0.01}, "n": 10**15}, "not fit in memory"),
         ({"prior": {"kind": "gaussian_mixture", "shape": 0.01}, "n": 1}, "spread is infinite"),
+        ({"prior": {"kind": "gaussian", "basis": "wavelet"}, "n": 10**14}, "4,096 terms matter"),
+        (
+            {
+                "prior": {"kind": "gaussian", "smoothness": 2, "basis": "legendre"},
+                "norm": {"kind": "sobolev", "order": 0.9},
+                "n": 10**9,
+            },
+            "peaks at the ends",
+        ),
         ({"prior": {"kind": "galerkin", "terms": 9}, "n": 8}, "do not determine 9 terms"),
     ],
 )

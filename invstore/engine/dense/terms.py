@@ -48,6 +48,8 @@ def dense(prior: Hierarchy, data: Data, norm: Norm) -> Projected:
     while True:
         terms, half_gauge = within_limit(2 * terms), gauge
         linear, gauge = data.likelihood(prior.basis, terms), norm.gauge(data, prior.basis, terms)
+        if _is_hopeless(prior, data, linear):
+            within_limit(MAX_TERMS + 1)
         # A hyperparameter would follow signal in later terms, which no comparison here can see.
         hidden = not isinstance(prior, Fixed) and linear.rest > terms * linear.noise_sd**2
         if hidden and terms < min(MAX_TERMS, data.n):
@@ -72,6 +74,20 @@ def within_limit(terms: int) -> int:
             "basis, grid and norms; use a smoother prior or a smaller n"
         )
     return terms
+
+
+def _is_hopeless(prior: Hierarchy, data: Data, linear: Linear) -> bool:
+    """Whether, by the orders of the problem, the data would still inform the last term allowed."""
+    terms, operator = linear.matrix.shape[1], data.operator
+    if terms < 128 or data.n < MAX_TERMS or operator.cells:
+        return False
+    shrinkage = (terms / MAX_TERMS) ** (2 / operator.dimension)
+    if isinstance(prior, Fixed):
+        seen = np.sum(linear.matrix[:, terms // 2 :] ** 2, axis=0).min()
+        signal = seen * prior.variances(np.array([1.0 * MAX_TERMS]))[0]
+    else:
+        signal = linear.rest * shrinkage**data.beta / MAX_TERMS / 10
+    return bool(signal * shrinkage**operator.smoothing > linear.noise_sd**2 / 4)
 
 
 def on_terms(

@@ -43,7 +43,7 @@ class Engine:
         if inference.width > self._width:
             self._width, self._drawn = inference.width, None
         self._batch = min(self._batch, inference.batch, max(1, _BATCH_NORMALS // self._width))
-        key = _key(setting, n)
+        key = stream_key(setting, n)
         return lambda seeds: _finite(inference.posterior(self._noise(key, seeds)), setting)
 
     def _noise(self, key: str, seeds: Ints) -> Noise:
@@ -57,15 +57,17 @@ def solve(setting: Setting, n: int, seed: int) -> tuple[Data, Estimate]:
     """One cell on its own."""
     data = _simulate(setting, n, seed)
     inference = in_any_norm(setting.prior.infer, data, setting.norm)
-    return data, inference.posterior(Noise(_key(setting, n), np.array([seed]), inference.width))
+    return data, inference.posterior(
+        Noise(stream_key(setting, n), np.array([seed]), inference.width)
+    )
 
 
-def _key(setting: Setting, n: int) -> str:
+def stream_key(setting: Setting, n: int) -> str:
     return f"{setting.noise_key}/{n}"
 
 
 def _simulate(setting: Setting, n: int, seed: int) -> Data:
-    return setting.model.simulate(setting, n, stream(_key(setting, n), seed, "data"))
+    return setting.model.simulate(setting, n, stream(stream_key(setting, n), seed, "data"))
 
 
 def _finite(estimate: Estimate, setting: Setting) -> dict[str, Floats]:

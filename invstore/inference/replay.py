@@ -54,7 +54,7 @@ def replay(plain: Mapping[str, Any], n: int, seed: int, label: str | None) -> Po
         if isinstance(data, Counts):
             return observed.counted(data)
         assert isinstance(data, Noisy)
-        return observed.noisy(data, solver._key(setting, n), seed)
+        return observed.noisy(data, solver.stream_key(setting, n), seed)
 
     def truth(view: View) -> Floats:
         values = (data.truth_image if view.image else data.truth_values)(view.x)

@@ -32,13 +32,6 @@ def log_below(form: Form, x: Floats | float) -> Floats:
     return np.where(reached <= np.multiply(x, 1 + 1e-4), log_ndtr(score), -np.inf)
 
 
-def log_above(form: Form, x: Floats | float) -> Floats:
-    """log P(Q > x)."""
-    from scipy.special import log_ndtr
-
-    return np.asarray(log_ndtr(-_solve(form, lambda at, _: at > x)[1]))
-
-
 def exceeded(form: Form, log_probability: float) -> Floats:
     """The x with log P(Q > x) at this value."""
     from scipy.special import ndtri_exp

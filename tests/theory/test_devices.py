@@ -95,7 +95,6 @@ def test_the_saddlepoint_follows_a_chi_square_law_far_into_both_tails(terms, shi
     form = saddlepoint.Form(np.array([3.0, 0]), np.array([3.0 * shift, 2]), np.array([terms, 1]))
     for x in law.mean() * np.array([1e-3, 0.3, 1, 2, 12]):
         assert saddlepoint.log_below(form, x + 2) == pytest.approx(law.logcdf(x), abs=0.16)
-        assert saddlepoint.log_above(form, x + 2) == pytest.approx(law.logsf(x), abs=0.16)
     assert saddlepoint.exceeded(form, np.log(1e-60)) == pytest.approx(law.isf(1e-60) + 2, rel=2e-3)
     assert saddlepoint.log_below(form, 1.9) == -np.inf
 

@@ -74,9 +74,7 @@ class Conjugate(Component):
         self._sums = Quadratic(constant[:, None], rows[1][:, :head], rows[2][:, :head])
 
     def posterior(self, noise: Noise) -> "_Normal":
-        constant, linear, square = self._sums
-        sums = constant + linear @ noise.values[:, : self.width].T
-        sums += square @ noise.squares[:, : self.width].T
+        sums = self._sums.summed(noise)
         constant, linear, square = self._leading
         z = noise.values.T[self._leading_classes]
         squares = np.concatenate([constant + z * (linear + z * square), sums[:-1]])

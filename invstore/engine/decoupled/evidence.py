@@ -13,11 +13,11 @@ from invstore.engine.arrays import Floats
 from invstore.engine.decoupled.conjugate import Conjugate
 from invstore.engine.decoupled.data import Decoupled
 from invstore.engine.decoupled.truncation import Truncation, truncate, tuning_head
+from invstore.engine.decoupled.update import Quadratic
 from invstore.engine.exact import Component
 from invstore.engine.hierarchy import Continuous, Fixed
 from invstore.engine.mixtures.family import Family
 from invstore.engine.mixtures.lattice import Survey, find_lattice
-from invstore.engine.noise import Noise
 from invstore.engine.sequences.sums import tail_sum
 
 Builder = Callable[[Decoupled, Fixed, Truncation | None], Component]
@@ -42,12 +42,12 @@ class Evidence:
             spreads += [tail_sum(variances, self.data.aliasing.classes + 1) for variances in priors]
         return Survey(-expected / 2, shrunk * sds, spreads)
 
-    def at(self, thetas: Floats) -> tuple[Floats, Floats, Floats]:
-        """The coefficients of 1, Z and Z², with a row for each θ."""
+    def at(self, thetas: Floats) -> Quadratic:
+        """The log evidence, with a row for each θ."""
         head = self.classes.head
         shrunk = 1 / (1 + self._ratios(thetas)[:, :head])
         constant = self.survey(thetas).expected + shrunk.sum(axis=1) / 2
-        return constant[:, None], -shrunk * self.signal[:head], -shrunk / 2
+        return Quadratic(constant[:, None], -shrunk * self.signal[:head], -shrunk / 2)
 
     def _ratios(self, thetas: Floats) -> Floats:
         priors = (self.data.variances(self.prior.given(theta)) for theta in thetas)
@@ -64,18 +64,13 @@ def family(data: Decoupled, prior: Continuous, build: Builder = Conjugate) -> Fa
     # One truncation for all members, so that their means are in the same coordinates.
     truncation = Truncation(*map(max, *(truncate(data, variances) for variances in ends)))
     head = max(truncation.head, *(tuning_head(data, variances) for variances in ends))
-    constant, linear, square = Evidence(data, prior, head).at(thetas)
-
-    def log_evidence(noise: Noise) -> Floats:
-        return constant + linear @ noise.values[:, :head].T + square @ noise.squares[:, :head].T
-
     member = cache(lambda theta: build(data, prior.given(theta), truncation))
     member_width = member(weighty[0]).width
     return Family(
         prior=prior,
         thetas=thetas,
         spreads=spreads,
-        log_evidence=log_evidence,
+        log_evidence=Evidence(data, prior, head).at(thetas).summed,
         member=member,
         width=max(head, member_width),
         member_width=member_width,

@@ -11,6 +11,7 @@ import numpy as np
 
 from invstore.engine.arrays import Floats, Ints, RankFunction
 from invstore.engine.decoupled.data import Decoupled
+from invstore.engine.noise import Noise
 
 
 class Affine(NamedTuple):
@@ -31,6 +32,13 @@ class Quadratic(NamedTuple):
     def squared(cls, offset: Floats, slope: Floats) -> "Quadratic":
         """(offset + slope·Z)²."""
         return cls(offset * offset, 2 * offset * slope, slope * slope)
+
+    def summed(self, noise: Noise) -> Floats:
+        """Each row's sum over its classes, as (row, seed). The constant is summed already."""
+        classes = self.linear.shape[1]
+        sums = self.constant + self.linear @ noise.values[:, :classes].T
+        sums += self.square @ noise.squares[:, :classes].T
+        return sums
 
 
 class Update(NamedTuple):

@@ -7,13 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from invstore.engine.arrays import Floats
-from invstore.engine.balls.distance import NEGLIGIBLE
 from invstore.engine.balls.forms import Mixed
 from invstore.engine.exact import Exact
 from invstore.engine.functions import Hyperposterior
 from invstore.engine.hierarchy import hyperparameter
 from invstore.engine.mixtures.family import Family
-from invstore.engine.mixtures.lattice import prominence
+from invstore.engine.mixtures.weights import probabilities
 from invstore.engine.noise import Noise
 from invstore.engine.pieces import Expanded
 from invstore.engine.posterior import Inference
@@ -28,15 +27,6 @@ class Hierarchical(Inference):
     def posterior(self, noise: Noise) -> "Mixture":
         log_weights = self.log_prior[:, None] + self.family.log_evidence(noise)
         return Mixture(self, probabilities(log_weights, self.family.spreads), noise)
-
-
-def probabilities(log_weights: Floats, spreads: Floats) -> Floats:
-    """Normalises each column, less the values that count neither in a ball nor in the spread."""
-    best = log_weights.argmax(axis=0)
-    relative = log_weights - log_weights.max(axis=0)
-    counts = relative + prominence(spreads, best) > np.log(NEGLIGIBLE)
-    weights = np.exp(relative.clip(min=-700)) * counts
-    return np.asarray(weights / weights.sum(axis=0))
 
 
 class Mixture(Exact):

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from invstore.engine.arrays import Flags, Floats, Ints
+from invstore.engine.arrays import Floats
 from invstore.engine.exact import Component
 from invstore.engine.hierarchy import Continuous
+from invstore.engine.mixtures.weights import is_plausible, prominence
 from invstore.engine.noise import Noise
 from invstore.errors import LimitError
 
@@ -31,17 +32,6 @@ class Lattice(NamedTuple):
     thetas: Floats  # Evenly spaced.
     weighty: Floats  # Those on which a typical seed puts much of its weight.
     spreads: Floats
-
-
-def is_plausible(deficit: Floats, sd: Floats) -> Flags:
-    """Whether any seed may give weight to a value that trails the best by this in expectation."""
-    return np.asarray(deficit <= 16 + 5 * sd)
-
-
-def prominence(spreads: Floats, best: Ints | int) -> Floats:
-    """The log of how much more a value counts in the spread than its probability says."""
-    logs = np.log(spreads + np.finfo(float).tiny)
-    return np.asarray(np.maximum(np.subtract.outer(logs, logs[best]), 0))
 
 
 def find_lattice(

@@ -13,13 +13,13 @@ from invstore.engine.decoupled.data import Decoupled
 from invstore.engine.exact import Exact
 from invstore.engine.functions import Hyperposterior
 from invstore.engine.hierarchy import Truncated, hyperparameter
-from invstore.engine.mixtures.hierarchical import probabilities
-from invstore.engine.mixtures.lattice import is_plausible, prominence
+from invstore.engine.mixtures.weights import is_plausible, probabilities, prominence
 from invstore.engine.noise import Noise
 from invstore.engine.pieces import Expanded, Piece
 from invstore.engine.posterior import Inference
+from invstore.engine.series.curved import curved_terms
 from invstore.engine.series.distance import SeriesDistance
-from invstore.engine.series.terms import Terms, posterior_terms
+from invstore.engine.series.terms import Terms, gaussian_terms
 from invstore.errors import LimitError
 
 MAX_TERMS = 2**22
@@ -38,7 +38,10 @@ class Head:
     def terms(self, prior: Truncated, noise: Floats) -> Terms:
         scales = self.weights * prior.scales(self.ranks)
         c = scales * self.loading / self.noise_sd
-        return posterior_terms(prior.law, scales, c, self.signal / self.noise_sd + noise)
+        z = self.signal / self.noise_sd + noise
+        if prior.law.is_gaussian:
+            return gaussian_terms(scales, c, z)
+        return curved_terms(prior.law, scales, c, z)
 
     def errors(self, mean: Floats) -> tuple[Floats, Floats]:
         """The squared error and prediction error of these coefficients."""

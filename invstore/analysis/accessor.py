@@ -7,7 +7,7 @@ import xarray as xr
 
 from invstore.analysis.comparison import Baseline, compare
 from invstore.analysis.export import export
-from invstore.analysis.rates import Conjecture, rates
+from invstore.analysis.rates import TOLERANCE, Conjecture, rates
 from invstore.analysis.sizes import Target, sample_size
 from invstore.analysis.summary import summary
 
@@ -32,7 +32,11 @@ class Accessor:
         return summary(self._cube)
 
     def rates(
-        self, metric: str | None = None, *, predicted: Conjecture = None, tolerance: float = 0.02
+        self,
+        metric: str | None = None,
+        *,
+        predicted: Conjecture = None,
+        tolerance: float = TOLERANCE,
     ) -> xr.Dataset:
         """The exponent at which the metric's mean falls with n, beside what theory predicts.
 

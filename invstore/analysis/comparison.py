@@ -9,7 +9,7 @@ import xarray as xr
 from invstore.analysis.curves import along, groups, parameters
 from invstore.analysis.moments import moments
 from invstore.analysis.selection import matches
-from invstore.analysis.summary import described, done, estimated, long_name
+from invstore.analysis.variables import described, done, estimated, long_name
 from invstore.errors import InputError
 
 Baseline = str | Mapping[str, Any]

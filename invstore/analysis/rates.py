@@ -9,11 +9,12 @@ import xarray as xr
 from invstore.analysis.curves import curves
 from invstore.analysis.predictions import PREDICTIONS, abscissa, predictions, withdrawn
 from invstore.analysis.slopes import Fit, ends, fit
-from invstore.analysis.summary import chosen, described, done, require_free
+from invstore.analysis.variables import chosen, described, done, require_free
 from invstore.errors import InputError
 
 Conjecture = float | xr.DataArray | None
 
+TOLERANCE = 0.02  # How far an exponent may lie from its prediction, by default.
 LOW_ESS = 50  # A chain with fewer effective draws may not have left its start.
 _DECADES = 3 - 1e-9
 

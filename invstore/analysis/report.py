@@ -20,8 +20,8 @@ from invstore.analysis.export import toml
 from invstore.analysis.plots import charts
 from invstore.analysis.plots.figures import tiles
 from invstore.analysis.plots.panels import arrange
-from invstore.analysis.rates import rates
-from invstore.analysis.summary import HEADLINE, chosen, long_name, metrics
+from invstore.analysis.rates import TOLERANCE, rates
+from invstore.analysis.variables import HEADLINE, chosen, long_name, metrics
 from invstore.analysis.writing import written
 from invstore.errors import InputError
 from invstore.text import readable
@@ -88,7 +88,7 @@ def report(
 def _verdicts(cells: xr.Dataset, metric: str) -> dict[str, Any]:
     about = {"metric": metric, "long_name": long_name(cells[metric])}
     try:
-        fitted = rates(cells, metric, None, 0.02)
+        fitted = rates(cells, metric, None, TOLERANCE)
     except InputError as error:
         return about | {"obstacle": str(error)}
     table = frames.verdicts(fitted)

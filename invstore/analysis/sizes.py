@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from invstore.analysis.moments import critical, moments
 from invstore.analysis.predictions import abscissa, predictions
 from invstore.analysis.rates import sloping
-from invstore.analysis.summary import chosen, described
+from invstore.analysis.variables import chosen, described
 from invstore.errors import InputError
 
 Target = float | Sequence[float]

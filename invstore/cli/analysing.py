@@ -87,7 +87,7 @@ def sample_size(
 
 
 def _only(cells: "xr.Dataset", metrics: list[str] | None) -> "xr.Dataset":
-    from invstore.analysis.summary import chosen
+    from invstore.analysis.variables import chosen
 
     return cells[[*(chosen(cells, name) for name in metrics), "status"]] if metrics else cells
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from invstore.cli.choosing import Revision
 from invstore.cli.common import (
     FAILED,
     INTERRUPTED,
@@ -106,7 +107,7 @@ def status(
     name: Annotated[
         str | None, typer.Argument(metavar="NAME", help="An experiment; by default all.")
     ] = None,
-    revision: Annotated[int | None, typer.Option(help="An earlier revision.")] = None,
+    revision: Revision = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Count the cells in each state, and say why any failed."""

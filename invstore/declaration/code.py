@@ -9,7 +9,7 @@ import functools
 import json
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -99,3 +99,24 @@ def _roots(names: Sequence[str] | set[str]) -> list[str]:
             depth = name.count(".") + (Path(file).stem == "__init__")
             roots += map(str, Path(file).absolute().parents[depth : depth + 1])
     return list(dict.fromkeys(roots))
+
+
+class Finder(NamedTuple):
+    folders: Sequence[str]
+    stored: Callable[[str], bytes]
+    earlier: Sequence[Code]
+
+    def find(self, table: Mapping[str, Any], version: Any) -> Code:
+        """The code as it is now, or as it was stored if it is out of reach."""
+        if "code" in table:
+            return Code.decode(self.stored(table["code"]))
+        target = table["kind"]
+        earlier = next((c for c in self.earlier if c.name == target and not c.pickled), None)
+        # The folders as given come first, so that a copy of a project runs its own files.
+        folders = [*self.folders, *(str(Path(folder).absolute()) for folder in self.folders)]
+        try:
+            return capture(target, earlier.folders if earlier else folders, version)
+        except MissingModuleError:
+            if earlier:
+                return earlier
+            raise

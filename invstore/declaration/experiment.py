@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
-from invstore.declaration import arrays, axes, own
-from invstore.declaration.code import Code
+from invstore.declaration import arrays, axes, free_keys, own_model
+from invstore.declaration.code import Code, Finder
 from invstore.declaration.files import with_files_read
 from invstore.declaration.own_parts import OwnParts
 from invstore.declaration.reading import Source, read
@@ -38,6 +38,7 @@ DEFAULTS: dict[str, Any] = {
 }
 KEYS = ("name", "description", *AXES, "seeds")
 REQUIRED = ("prior", "beta", "n", "seeds")
+_OWN_KEYS = {"name", "description", "model", "version", *REQUIRED}  # The others are free-form.
 
 Fetch = Callable[[str], bytes | None]
 
@@ -99,8 +100,8 @@ def parse(
         named = {"name": name or "untitled"}
         folder = Path() if isinstance(source, Mapping) else Path(source).parent
         folders = ["."] if isinstance(source, Mapping) else [str(folder), "."]
-        finder = own.Finder(folders, content_of, earlier)
-        if own.is_model(_respelt(content).get("model")):
+        finder = Finder(folders, content_of, earlier)
+        if own_model.is_model(_respelt(content).get("model")):
             return replace(_own(named | _respelt(content), finder), origin=origin)
         own_parts = OwnParts(finder)
         text = with_files_read(named | plain(own_parts.loaded(content)), folder)
@@ -132,22 +133,23 @@ def _built_in(text: dict[str, Any], code: tuple[Code, ...]) -> Experiment:
     return Experiment(parts=parts, code=code, **frame)
 
 
-def _own(content: dict[str, Any], finder: own.Finder) -> Experiment:
-    models = own.read_models(content["model"], content.get("version"), finder)
+def _own(content: dict[str, Any], finder: Finder) -> Experiment:
+    models = own_model.read_models(content["model"], content.get("version"), finder)
     text = plain(content | {"model": models.text}, spell=str)
-    free = sorted(text.keys() - {"name", "description", "model", "version", *REQUIRED})
-    numbers, declared = own.read_keys({key: text[key] for key in (*free, "prior") if key in text})
+    free = sorted(text.keys() - _OWN_KEYS)
+    numbers, declared = free_keys.read_keys(
+        {key: text[key] for key in (*free, "prior") if key in text}
+    )
     declared = {"model": models.entries, **declared}
     frame = _frame(text, ("model", *free, "prior", "beta", "n"), declared, numbers)
-    own.check_calls(models.code, frame["keys"][1:])
-    parts = {key: own.expand(key, axis) for key, axis in declared.items()}
+    own_model.check_calls(models.code, frame["keys"][1:])
+    parts = {key: free_keys.expand(key, axis) for key, axis in declared.items()}
     return Experiment(parts=parts, code=models.code, has_own_model=True, **frame)
 
 
 def _respelt(content: Mapping[str, Any]) -> dict[str, Any]:
     """Free-form keys keep their spelling, since they are the names of a function's arguments."""
-    fixed = ("name", "description", "model", "version", *REQUIRED)
-    return {word(k) if word(str(k)) in fixed else str(k): value for k, value in content.items()}
+    return {word(k) if word(str(k)) in _OWN_KEYS else str(k): value for k, value in content.items()}
 
 
 def _frame(

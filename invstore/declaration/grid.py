@@ -1,4 +1,4 @@
-"""Expands an experiment into its settings and the coordinates that label them."""
+"""Expands an experiment into its settings."""
 
 import itertools
 import json
@@ -8,15 +8,15 @@ from functools import cache, partial
 from typing import Any
 
 from invstore.declaration import arrays
+from invstore.declaration.coordinates import layout_of
 from invstore.declaration.experiment import AXES, Experiment
 from invstore.declaration.identity import identify, identify_own
-from invstore.declaration.records import Coordinate, Grid, Layout, SettingRecord
+from invstore.declaration.records import Grid, SettingRecord
 from invstore.declaration.sizes import unmet_sizes
 from invstore.declaration.values import digest
-from invstore.declaration.variants import Variant, flattened
+from invstore.declaration.variants import flattened
 from invstore.engine.designs import Sizes
 from invstore.engine.part import Role, nested
-from invstore.engine.posterior import LONG_NAMES
 from invstore.engine.setting import KINDS, Setting
 from invstore.errors import InputError
 from invstore.theory.rate import Target
@@ -39,25 +39,7 @@ def expand(experiment: Experiment) -> Grid:
     if all(record.unmet for record in records):
         _refuse_if_meaningless(records, experiment.origin)
 
-    coordinates: dict[str, Coordinate] = {}
-    for key in experiment.keys:
-        along: tuple[str, ...] = (key,) if key in experiment.dimensions else ()
-        if key in experiment.parts:
-            coordinates |= _part_coordinates(key, along, experiment.parts[key], axes["beta"])
-        else:
-            whole = key not in ("beta", "sigma", "level") and {*map(type, axes[key])} == {int}
-            coordinates[key] = Coordinate(along, [v if whole else float(v) for v in axes[key]])
-    for name in records[0].predictions:
-        values = [record.predictions[name] for record in records]
-        coordinates[name] = Coordinate(experiment.dimensions[:-1], values)
-    variables = {name for record in records for name in record.variables}
-    layout = Layout(
-        dimensions=experiment.dimensions,
-        coordinates=coordinates,
-        seeds=experiment.seeds,
-        variables={name: text for name, text in LONG_NAMES.items() if name in variables},
-    )
-    return Grid(layout, records, attachments)
+    return Grid(layout_of(experiment, records), records, attachments)
 
 
 def parameter_names() -> set[str]:
@@ -147,24 +129,3 @@ def _tagged(value: Any, whole: bool = False) -> Any:
     if isinstance(value, list) or arrays.mention(value) or (whole and isinstance(value, dict)):
         return f"#{digest(value)[:12]}"
     return value
-
-
-def _part_coordinates(
-    role: str, along: tuple[str, ...], variants: list[Variant], betas: list[float]
-) -> dict[str, Coordinate]:
-    coordinates = {
-        role: Coordinate(along, [variant.label for variant in variants]),
-        f"{role}_kind": Coordinate(along, [variant.part.kind for variant in variants]),
-    }
-    for name in dict.fromkeys(
-        name for variant in variants for name in flattened(variant.parameters)
-    ):
-        tied = any(name in variant.ties for variant in variants)
-        tables = (v.resolved(beta) for v in variants for beta in (betas if tied else [1]))
-        given = [flattened(table).get(name) for table in tables]
-        if not any(isinstance(value, list | dict) for value in given):
-            # A coordinate has one type, so numbers become text beside a word such as "optimal".
-            as_type = str if any(isinstance(value, str) for value in given) else float
-            values = [None if value is None else as_type(value) for value in given]
-            coordinates[f"{role}_{name}"] = Coordinate((*along, "beta") if tied else along, values)
-    return coordinates

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from invstore.declaration.code import Code
+from invstore.declaration.code import Code, Finder
 from invstore.declaration.library import Library
-from invstore.declaration.own import Finder
 from invstore.declaration.values import word
 from invstore.engine.part import Role, nested
 from invstore.engine.setting import KINDS

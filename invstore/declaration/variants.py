@@ -54,6 +54,11 @@ class Entry(NamedTuple):
     def size(self) -> int:
         return math.prod(len(values) for values in self.choices.values())
 
+    def tables(self) -> Iterator[dict[str, Any]]:
+        """Each combination of the choices."""
+        for values in itertools.product(*self.choices.values()):
+            yield dict(zip(self.choices, values, strict=True))
+
 
 @cache
 def tied(part: type[Part]) -> list[str]:
@@ -177,8 +182,7 @@ def _family(entry: Entry) -> object:
 
 
 def _parameter_sets(entry: Entry) -> Iterator[dict[str, Any]]:
-    for values in itertools.product(*entry.choices.values()):
-        given = dict(zip(entry.choices, values, strict=True))
+    for given in entry.tables():
         ties = [name for name in tied(entry.part) if given.get(name) == TIE]
         inner = {name: role.build(given[name]) for name, role in nested(entry.part).items()}
         # Beta has the range of the parameters that may follow it, so any value of it will do.

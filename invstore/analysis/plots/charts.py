@@ -15,7 +15,7 @@ from invstore.analysis.moments import CONFIDENCE, Moments, critical, moments
 from invstore.analysis.plots.keys import keys
 from invstore.analysis.predictions import abscissa
 from invstore.analysis.rates import LOW_ESS, Conjecture
-from invstore.analysis.summary import chosen, long_name
+from invstore.analysis.variables import chosen, long_name
 from invstore.errors import InputError
 
 _SIZE = "sample size n"

@@ -75,9 +75,9 @@ class Mixture(Likelihood):
 
 
 def kernel_target(data: DensityData, penalty: float, concentration: float, margin: float) -> Target:
-    """With p(m) ∝ exp(−penalty·m) on the nearest whole numbers to powers of √2, up to 4√n."""
+    """With p(m) ∝ exp(−penalty·m) on the nearest whole numbers to powers of 2^¼, up to 4√n."""
     law, most = LogGamma(shape=concentration), 4 * math.sqrt(data.n)
-    ladder = np.unique(np.round(2 ** (np.arange(2 * math.log2(most) + 1e-9) / 2))).astype(int)
+    ladder = np.unique(np.round(2 ** (np.arange(4 * math.log2(most) + 1e-9) / 4))).astype(int)
     top = 8
     while True:
         counts = ladder[ladder <= top]
@@ -88,7 +88,7 @@ def kernel_target(data: DensityData, penalty: float, concentration: float, margi
         scores = np.array([a.log_evidence[-1] for a in found]) - penalty * counts
         kept = np.flatnonzero(scores > scores.max() - margin)
         hidden = data.n * data.truth.energy(np.ones_like, top) > top
-        if top >= ladder[-1] or (kept[-1] < counts.size - 2 and not hidden):
+        if top >= ladder[-1] or (kept[-1] < counts.size - 3 and not hidden):
             states = np.arange(max(kept[0] - 1, 0), min(kept[-1] + 2, counts.size))
             return replace(
                 Target.of(*(found[i] for i in states)),

@@ -73,7 +73,7 @@ class Histogram(Dirichlet):
 class KernelMixture(Dirichlet):
     """Dirichlet weights on m evenly spaced normal kernels of bandwidth 0.8/m, with a random m.
 
-    The kernels are reflected at 0 and 1. m is a rounded power of √2, at most 4√n.
+    The kernels are reflected at 0 and 1. m is a rounded power of 2^¼, at most 4√n.
     """
 
     kind = "kernel_mixture"

@@ -39,7 +39,7 @@ def density_draws(prior, x, count, n, rng):
         return np.exp(f @ cosines(x, f.shape[1]).T) / normaliser, hyper
     sizes = 2 ** np.arange(8)
     if prior["kind"] == "kernel_mixture":
-        powers = 2 ** (np.arange(30) / 2)
+        powers = 2 ** (np.arange(60) / 4)
         sizes = np.unique(np.round(powers[powers <= 4 * np.sqrt(n)])).astype(int)
     chances = np.exp(-prior["penalty"] * sizes)
     hyper, values = rng.choice(sizes, count, p=chances / chances.sum()), np.empty((count, x.size))

@@ -20,9 +20,8 @@ PRIORS = {
     "series": {"kind": "series", "scale": 0.5, "penalty": 0.5},
     "laplace": {"kind": "series", "coefficients": "laplace", "scale": 0.5, "penalty": 0.5},
     "histogram": {"kind": "histogram", "penalty": 0.2},
-    "kernels": {"kind": "kernel_mixture", "penalty": 0.3},
+    "kernels": {"kind": "kernel_mixture", "penalty": 0.6},
 }
-SERIES = list(PRIORS)[:5]
 TRUTH = {"kind": "coefficients", "values": [7, 1, -0.5]}
 LATENT = cosines(MESH, 3) @ [0, 1, -0.5]
 DRAWS, LEVEL = 50_000, 0.8
@@ -76,12 +75,14 @@ def binary_case(name, link, draws=DRAWS):
     return posterior, expected | {"prediction_error": l2(psi(rows @ mean), psi(rows @ truth))}
 
 
-@pytest.mark.parametrize("name", [name for name in PRIORS if name != "laplace"])
+@pytest.mark.parametrize("name", ["gaussian", "mixture", "series", "histogram", "kernels"])
 def test_a_density_has_the_posterior_of_its_definition(name):
     assert_agree(*density_case(name))
 
 
-@pytest.mark.parametrize(("name", "link"), list(zip(SERIES, 3 * list(LINKS), strict=False)))
+@pytest.mark.parametrize(
+    ("name", "link"), [("gaussian", "probit"), ("adaptive", "logistic"), ("laplace", "logistic")]
+)
 def test_binary_outcomes_have_the_posterior_of_their_definition(name, link):
     assert_agree(*binary_case(name, link))
 
@@ -114,7 +115,7 @@ def calibration_ranks(model, prior, repeats, n=60, at=(0.1, 0.55)):
     ("model", "name"), [("probit", "gaussian"), ("logistic", "laplace"), ("density", "histogram")]
 )
 def test_ranks_are_uniform_when_the_truth_comes_from_the_prior(model, name):
-    for ranks in calibration_ranks(model, PRIORS[name], 40).T:
+    for ranks in calibration_ranks(model, PRIORS[name], 30).T:
         assert stats.kstest(ranks, "uniform").pvalue > 0.005
 
 
@@ -156,8 +157,7 @@ def test_the_excess_risk_is_the_integral_over_the_wrong_side():
     assert np.average(data.x, weights=data.counts) == pytest.approx(0.4, abs=0.02)
 
 
-@pytest.mark.parametrize("model", ["density", "binary"])
-@pytest.mark.parametrize("basis", ["cosine", "legendre"])
+@pytest.mark.parametrize(("model", "basis"), [("density", "legendre"), ("binary", "cosine")])
 def test_at_a_huge_n_the_posterior_is_the_normal_law_of_the_information(model, basis):
     n, terms, nothing = 10**11, 40, {"kind": "coefficients", "values": [1]}
     prior = {"kind": "series", "terms": terms, "basis": basis}

@@ -81,12 +81,12 @@ def test_the_sampler_agrees_with_exact_inference(name):
 
 
 def test_more_laplace_terms_than_observations_match_importance_sampling():
-    cell = setting(operator="volterra", prior=series("laplace", penalty=0.3), sigma=0.5)
+    cell = setting(operator="volterra", prior=series("laplace", penalty=0.5), sigma=0.5)
     data, posterior = solve(cell, 2, 0)
     linear = data.likelihood(cell.operator.basis, 40)
     [observed] = linear.observe(Noise(f"{cell.noise_key}/2", np.arange(1), linear.width))
     rng = np.random.default_rng(0)
-    terms = rng.geometric(1 - np.exp(-0.3), 200_000)
+    terms = rng.geometric(1 - np.exp(-0.5), 200_000)
     f = rng.laplace(size=(terms.size, 40)) * (np.arange(40) < terms[:, None])
     weights = np.exp(-np.sum((observed - f @ linear.matrix.T) ** 2, axis=1) / 2 / 0.125)
     weights /= weights.sum()

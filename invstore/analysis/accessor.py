@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import xarray as xr
 
 from invstore.analysis.comparison import Baseline, compare
+from invstore.analysis.conjectures import Conjecture
 from invstore.analysis.export import export
-from invstore.analysis.rates import TOLERANCE, Conjecture, rates
+from invstore.analysis.rates import TOLERANCE, rates
 from invstore.analysis.sizes import Target, sample_size
 from invstore.analysis.summary import summary
 

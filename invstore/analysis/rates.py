@@ -6,13 +6,12 @@ from numbers import Real
 import numpy as np
 import xarray as xr
 
+from invstore.analysis.conjectures import Conjecture, expected
 from invstore.analysis.curves import curves
-from invstore.analysis.predictions import PREDICTIONS, abscissa, predictions, withdrawn
+from invstore.analysis.predictions import PREDICTIONS, abscissa, withdrawn
 from invstore.analysis.slopes import Fit, ends, fit
 from invstore.analysis.variables import chosen, described, done, require_free
 from invstore.errors import InputError
-
-Conjecture = float | xr.DataArray | None
 
 TOLERANCE = 0.02  # How far an exponent may lie from its prediction, by default.
 LOW_ESS = 50  # A chain with fewer effective draws may not have left its start.
@@ -27,7 +26,7 @@ def rates(
     metric, cube = chosen(cells, metric), sloping(cells)
     bare = cube.reset_coords(drop=True)
     values, n = bare[metric], cube["n"].reset_coords(drop=True)
-    theory = expected(cube, metric, conjecture)
+    theory = expected(cells, cube, metric, conjecture)
     measured = fit(values, n, abscissa(n, theory))
     if measured.empty.any():
         lacking = measured.empty & done(bare).any(["n_index", "seed"]).compute()
@@ -73,15 +72,6 @@ def sloping(cells: xr.Dataset) -> xr.Dataset:
     return cube
 
 
-def expected(cube: xr.Dataset, metric: str, conjecture: Conjecture) -> xr.Dataset:
-    """What the theory predicts for these curves, or else the user."""
-    theory = predictions(cube, metric)
-    if conjecture is None:
-        return theory
-    predicted = _aligned(conjecture, cube[metric])
-    return theory.assign(predicted=predicted, log_power=0.0, claim="", source="conjecture")
-
-
 def least_ess(cube: xr.Dataset, metric: str) -> xr.DataArray:
     """For each curve, over the cells that have the metric. NaN where no chain was used."""
     if "ess" not in cube:
@@ -89,16 +79,6 @@ def least_ess(cube: xr.Dataset, metric: str) -> xr.DataArray:
     used = cube["ess"].where(cube[metric].notnull()).fillna(np.inf)
     least = used.min(["n_index", "seed"]).compute()
     return least.where(least < np.inf)
-
-
-def _aligned(conjecture: float | xr.DataArray, values: xr.DataArray) -> xr.DataArray:
-    """The conjecture on the cube's labels, NaN for those that it leaves out."""
-    if isinstance(conjecture, Real) and math.isfinite(conjecture):
-        return xr.DataArray(float(conjecture))
-    allowed = [str(name) for name in values.dims[:-2]]
-    if not isinstance(conjecture, xr.DataArray) or not set(conjecture.dims) <= set(allowed):
-        raise InputError(f"predicted must be a number or a DataArray over {', '.join(allowed)}.")
-    return conjecture.reset_coords(drop=True).reindex_like(values).astype(float).compute()
 
 
 def _verdict(

@@ -47,3 +47,16 @@ def test_a_baseline_without_a_variable_or_a_size_gives_no_ratio(store):
 def test_an_empty_query_says_that_it_has_no_cell(store):
     with pytest.raises(InputError, match="no cell"):
         store.query(beta=7).invstore.rates()
+
+
+def test_a_conjecture_over_the_labels_serves_a_query_and_a_selection(store):
+    found, cube = store.query(), store.open("small")
+    fitted = found.invstore.rates("error", predicted=found.beta / 5 + (found.prior == "galerkin"))
+    judged = dict(zip(fitted.prior.values, fitted.predicted.values, strict=True))
+    assert judged == {"galerkin": 1.2, "gaussian": 0.2}
+    found.invstore.plot.rates("error", predicted=found.beta / 5, ax=Figure().subplots())
+    one = cube.sel(prior="gaussian", beta=1)
+    assert one.invstore.rates(predicted=cube.beta / 5).predicted.item() == 0.2
+    for cells in found, cube:
+        with pytest.raises(InputError, match="predicted must not vary with n"):
+            cells.invstore.rates(predicted=1 / cells.n)

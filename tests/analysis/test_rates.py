@@ -188,7 +188,7 @@ def test_a_ragged_query_has_the_rates_of_its_cube():
     [
         (lambda cells: cells.invstore.rates("radios"), "Did you mean radius"),
         (lambda cells: cells.invstore.rates(tolerance=-1), "tolerance"),
-        (lambda cells: cells.invstore.rates(predicted=cells.n), "over prior, beta"),
+        (lambda cells: cells.invstore.rates(predicted=cells.n), "not vary with n"),
         (lambda cells: cells.isel(n=0).invstore.rates(), "two sample sizes"),
         (lambda cells: cells.isel(n=[0, 0, 1]).invstore.rates(), "same coordinates"),
         (lambda cells: as_query(cells).isel(configuration=[0, 0]).invstore.rates(), "same coord"),

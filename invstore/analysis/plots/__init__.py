@@ -6,10 +6,10 @@ import matplotlib
 import xarray as xr
 from matplotlib.figure import Figure
 
+from invstore.analysis.conjectures import Conjecture
 from invstore.analysis.plots import charts
 from invstore.analysis.plots.figures import AxesLike, fill, overlay
 from invstore.analysis.plots.panels import arrange
-from invstore.analysis.rates import Conjecture
 
 
 class Plots:

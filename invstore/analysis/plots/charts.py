@@ -10,11 +10,12 @@ import xarray as xr
 from scipy import special
 
 from invstore.analysis import rates as fitting
+from invstore.analysis.conjectures import Conjecture, expected
 from invstore.analysis.curves import curves, groups
 from invstore.analysis.moments import CONFIDENCE, Moments, critical, moments
 from invstore.analysis.plots.keys import keys
 from invstore.analysis.predictions import abscissa
-from invstore.analysis.rates import LOW_ESS, Conjecture
+from invstore.analysis.rates import LOW_ESS
 from invstore.analysis.variables import chosen, long_name
 from invstore.errors import InputError
 
@@ -40,7 +41,7 @@ def rates(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = None) 
     metric, cube = chosen(cells, metric), curves(cells)
     seeds, mean, se = _moments(cube[metric])
     mean, margin = mean.where((mean > 0) & (mean < np.inf)), critical(seeds) * se
-    theory = fitting.expected(cube, metric, conjecture)
+    theory = expected(cells, cube, metric, conjecture)
     x = abscissa(cube["n"], theory).where(mean.notnull())
     # Theory speaks of large n, so each predicted slope goes through the last point.
     last = x.fillna(-np.inf).max("n_index")

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from invstore.declaration import values
 from invstore.engine import posterior, solver
 from invstore.engine.arrays import Floats
 from invstore.engine.counts.data import Counts
@@ -42,12 +42,13 @@ def replay(plain: Mapping[str, Any], n: int, seed: int, label: str | None) -> Po
     """`label` is the prior's."""
     if "arguments" in plain:
         raise InputError("a model of your own returns numbers, and has no posterior to replay.")
-    if not isinstance(seed, Integral) or not 0 <= seed < 2**62:
+    seed, label = values.plain(seed, "seed"), values.plain(label, "prior")
+    if not isinstance(seed, int) or not 0 <= seed < 2**62:
         raise InputError(f"seed must be a whole number that is at least 0, not {seed!r}.")
     setting = Setting.from_plain(plain)
     if reason := setting.unmet():
         raise InputError(f"this cell is not applicable: {reason}.")
-    data, estimate = solver.solve(setting, n, int(seed))
+    data, estimate = solver.solve(setting, n, seed)
     operator, model = setting.operator, setting.model
 
     def observations() -> Observations:
@@ -57,10 +58,10 @@ def replay(plain: Mapping[str, Any], n: int, seed: int, label: str | None) -> Po
         return observed.noisy(data, solver.stream_key(setting, n), seed)
 
     def truth(view: View) -> Floats:
-        values = (data.truth_image if view.image else data.truth_values)(view.x)
+        found = (data.truth_image if view.image else data.truth_values)(view.x)
         order = setting.truth.holder(setting.beta, 1) + (operator.smoothing if view.image else 0)
         # The series of a truth that is not continuous may diverge at an end.
-        return values if view.x.ndim > 1 or order > 0 else np.where(view.x % 1, values, np.nan)
+        return found if view.x.ndim > 1 or order > 0 else np.where(view.x % 1, found, np.nan)
 
     names = ("f", "Af") if model.is_gaussian else ("f", "probability")
     names = ("density", "density") if model.estimates_density else names

@@ -92,3 +92,11 @@ def test_a_cell_of_other_numerics_is_not_replayed_as_if_it_were_the_same(store, 
     monkeypatch.setattr("invstore.engine.priors.gaussian.Gaussian.version", 2)
     with pytest.raises(InputError, match="numerics of another release"):
         store.replay("old")
+
+
+def test_the_labels_of_a_selected_cell_pick_it_for_a_replay(store):
+    declared(store).run("study", workers=1)
+    errors = store.open("study")["error"].squeeze().compute()
+    worst = store.replay("study", prior=errors.prior, n=errors.n, seed=errors.idxmax("seed"))
+    assert worst.summary()["error"] == pytest.approx(errors.max())
+    assert "gaussian, β = 1" in repr(worst)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from invstore import InputError, Store, parts
+from invstore import InputError, Store, fit, parts
 from tests.manual import examples, saved
 
 STUDY = {"name": "study", "prior": "gaussian", "beta": 1, "n": 1000, "seeds": 3}
@@ -63,6 +63,24 @@ def test_a_notebooks_class_runs_on_a_cluster_and_again_by_name(folder, client):
     own, built_in = radii(store).reshape(2, 3)
     assert own == pytest.approx(built_in, rel=1e-3)
     assert store.run(study, workers=1).reused == store.run("study", workers=1).reused == 6
+
+
+def test_own_parts_fit_data_by_name_as_a_class_and_as_an_instance(folder):
+    class Smoothing(parts.DiagonalOperator):
+        basis = parts.Sine()
+        order: float = 1
+
+        def singular_values(self, k):
+            return (np.pi * k) ** -self.order
+
+    x = np.linspace(0, 1, 60)
+    y = np.sin(np.pi * x) + 0.01 * np.random.default_rng(0).normal(size=60)
+    orders = [({"kind": "mine:Diffusion", "order": 1}, 1), (Smoothing, 1), (Smoothing(order=2), 2)]
+    for operator, order in orders:
+        middle = fit(x, y, operator=operator).predict([0.5])["mean"].item()
+        assert middle == pytest.approx(np.pi**order, rel=0.1)
+    sines = fit(x, y, prior={"kind": "gaussian", "basis": "more:Sines"})
+    assert sines.predict([0, 0.5])["mean"].values == pytest.approx([0, 1], abs=0.03)
 
 
 @pytest.mark.parametrize(

@@ -101,10 +101,16 @@ def _roots(names: Sequence[str] | set[str]) -> list[str]:
     return list(dict.fromkeys(roots))
 
 
+def _unstored(key: str) -> bytes:
+    raise InputError(f"only a store has the code {key}. Give the class itself.")
+
+
 class Finder(NamedTuple):
-    folders: Sequence[str]
-    stored: Callable[[str], bytes]
-    earlier: Sequence[Code]
+    """Where to look for code: in folders, in a store by its hash, and in an earlier revision."""
+
+    folders: Sequence[str] = (".",)
+    stored: Callable[[str], bytes] = _unstored
+    earlier: Sequence[Code] = ()
 
     def find(self, table: Mapping[str, Any], version: Any) -> Code:
         """The code as it is now, or as it was stored if it is out of reach."""

@@ -6,7 +6,7 @@ from typing import Any
 from invstore.declaration.code import Code, Finder
 from invstore.declaration.library import Library
 from invstore.declaration.values import word
-from invstore.engine.part import Role, nested
+from invstore.engine.part import Part, Role, nested
 from invstore.engine.setting import KINDS
 from invstore.errors import InputError
 from invstore.kinds import OwnKind
@@ -23,7 +23,7 @@ class OwnParts:
         return tuple(code for library in self._libraries.values() for code in library.code.values())
 
     def loaded(self, content: Mapping[str, Any]) -> Any:
-        """The declaration with an `OwnKind` for each class, or name of one."""
+        """The declaration with an `OwnKind` for each class, name of one or instance."""
         return self._table(content, KINDS, "")
 
     def _table(self, table: Mapping[str, Any], roles: Mapping[str, Role], where: str) -> Any:
@@ -36,6 +36,10 @@ class OwnParts:
     def _part(self, given: Any, role: Role, where: str) -> Any:
         if isinstance(given, list | tuple):
             return [self._part(entry, role, f"{where}[{i}]") for i, entry in enumerate(given)]
+        if isinstance(given, Part):
+            own = type(given)
+            fields = {name: v for name, v in given if name in given.model_fields_set}
+            given = {"kind": own.kind if own in role.values() else own, **fields}
         table = dict(given) if isinstance(given, Mapping) else {"kind": given}
         kind = table.get("kind")
         if isinstance(kind, type) or (isinstance(kind, str) and ":" in kind):

@@ -1,14 +1,18 @@
 """`invstore.fit`: from a user's own data to a posterior."""
 
 import math
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
 import scipy.linalg  # noqa: F401 - loads its BLAS, so that the limit on threads reaches it.
 from threadpoolctl import threadpool_limits
 
-from invstore.declaration.values import plain, shown
+from invstore.declaration.code import Finder
+from invstore.declaration.own_parts import OwnParts
+from invstore.declaration.values import plain, shown, word
 from invstore.declaration.variants import TIE, expand, read_entry
+from invstore.engine.part import Part
 from invstore.engine.setting import KINDS
 from invstore.errors import InputError
 from invstore.inference import counting, regression
@@ -75,7 +79,7 @@ def fit(
         model=kind,
         operator=part("operator", operator, dim=len(sample.x)),
         prior=None if prior is None else part("prior", prior),
-        given=frozenset(plain(prior)) if isinstance(prior, dict) else frozenset(),
+        given=_parameters_given(prior),
         domain=domain,
         offset=offset,
         per=per,
@@ -87,8 +91,15 @@ def fit(
         return method(sample, request)
 
 
+def _parameters_given(prior: Any) -> frozenset[str]:
+    if isinstance(prior, Part):
+        return frozenset(prior.model_fields_set)
+    return frozenset(map(word, prior)) if isinstance(prior, Mapping) else frozenset()
+
+
 def part(role: str, given: Any, **implied: Any) -> Any:
     """One part from a kind or a dict. It takes the implied parameters that it has and lacks."""
+    given = OwnParts(Finder()).loaded({role: given})[role]
     entry = read_entry(KINDS[role], plain(given, role), role)
     if entry.size > 1:
         raise InputError(f"a fit has one {role}, but {shown(plain(given))} has a list of values.")

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from invstore.engine.arrays import first
 from invstore.engine.bases.named import Cosine
 from invstore.engine.fitting.matern import default_posterior
 from invstore.engine.fitting.measurements import Measurements
@@ -39,7 +40,9 @@ def fit(sample: Sample, request: Request) -> Posterior:
     sd = None if sample.sd is None else sample.sd.to_numpy()
 
     # A free offset takes up the mean of y. So does f itself, unless its prior has a given scale.
-    is_free = own.has_offset or (own.direct and "scale" not in request.given)
+    is_free = own.has_offset or (
+        own.direct and "scale" not in request.given and _has_level(request)
+    )
     centred = is_free and request.offset is None
     weights = None if sd is None else (sd.min() / sd) ** 2
     shift = float(np.average(y, weights=weights) if centred else request.offset or 0)
@@ -85,6 +88,13 @@ def fit(sample: Sample, request: Request) -> Posterior:
         points=points,
     )
     return Posterior(function, scene, AroundMean(function, scene, function), factors)
+
+
+def _has_level(request: Request) -> bool:
+    """Whether the prior's first function is a constant. Sines, for one, cannot carry the mean."""
+    system = request.prior and request.prior.system(request.operator)
+    x = request.operator.domain.lattice(np.array([0.1, 0.37, 0.8]))
+    return not system or bool(np.ptp(system.values(x, first(1))) < 1e-9)
 
 
 def _named(

@@ -19,6 +19,10 @@ class Moments(NamedTuple):
     mean: xr.DataArray
     se: xr.DataArray
 
+    def computed(self) -> "Moments":
+        """All three from one reading of the cells."""
+        return Moments(*xr.Dataset(self._asdict()).compute().values())
+
 
 def moments(values: xr.DataArray) -> Moments:
     """Lazily, if the values are lazy. Each chunk is reduced alone, so none waits in memory."""

@@ -24,9 +24,9 @@ class Fit(NamedTuple):
 
 def fit(values: xr.DataArray, n: xr.DataArray, x: xr.DataArray) -> Fit:
     """The exponent e in: mean over seeds ∝ exp(−e·x). Sizes without a result are left out."""
-    means = xr.Dataset(moments(values)._asdict()).compute()
-    mean = means["mean"].where((means["mean"] > 0) & (means["mean"] < np.inf) & x.notnull())
-    count, y = means["seeds"].where(mean.notnull()), -log(mean)
+    means = moments(values).computed()
+    mean = means.mean.where((means.mean > 0) & (means.mean < np.inf) & x.notnull())
+    count, y = means.seeds.where(mean.notnull()), -log(mean)
     log_n = log(n).where(y.notnull())
     smallest, largest = _least(log_n), -_least(-log_n)
     side = (log_n - (smallest + largest) / 2).round(6)
@@ -41,7 +41,7 @@ def fit(values: xr.DataArray, n: xr.DataArray, x: xr.DataArray) -> Fit:
     exponent, (below, above) = slope(y.notnull()), _margins(change, fewest=_least(count))
 
     # Each size has noise of its own, so the errors at the two ends of a step add in squares.
-    before, after = ends(critical(count) * means["se"] / mean)
+    before, after = ends(critical(count) * means.se / mean)
     return Fit(
         exponent=exponent,
         low=exponent - below,
@@ -53,7 +53,7 @@ def fit(values: xr.DataArray, n: xr.DataArray, x: xr.DataArray) -> Fit:
         smallest=smallest,
         largest=largest,
         cells=count.sum("n_index").astype(int),
-        empty=means["seeds"].sum("n_index") == 0,
+        empty=means.seeds.sum("n_index") == 0,
     )
 
 

@@ -35,8 +35,7 @@ def rates(
 
     cells = cells_of(context, name, revision, conditions)
     fitted = cells.invstore.rates(metric, predicted=predicted, tolerance=tolerance)
-    whole = form in (Format.CSV, Format.JSON)
-    _show(fitted, form, None if whole else list(frames.verdicts(fitted).columns))
+    _show(fitted, form, list(frames.verdicts(fitted).columns) if form.is_for_reading else None)
     if form is Format.TABLE:
         for source in frames.sources(fitted):
             say(f"{fitted.attrs['metric']}: {source}")

@@ -17,7 +17,7 @@ def check(context: typer.Context, study: Study, form: FormatOption = Format.TABL
 
     rows: list[dict[str, Any]] = []
     for labels, findings in runner_of(context).assumptions(study):
-        if form not in (Format.CSV, Format.JSON):
+        if form.is_for_reading:
             findings = [_readable(row) for row in findings]
         if form is Format.TABLE:
             print("\n" * bool(rows) + ", ".join(f"{key} = {own}" for key, own in labels.items()))

@@ -26,6 +26,10 @@ Study = Annotated[
 ]
 
 
+def output_option(text: str) -> object:
+    return typer.Option("--output", "-o", metavar="FILE", help=text)
+
+
 def keeper_of(context: typer.Context) -> "Keeper":
     from invstore.keeper import Keeper
 

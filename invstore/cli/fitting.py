@@ -1,20 +1,16 @@
 """The command that fits a user's own table."""
 
 import tomllib
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, redirect_stdout
-from decimal import Decimal
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from invstore.cli.common import FormatOption, say
-from invstore.cli.tables import Format, show
+from invstore.cli.bands import printing_to, tabulate
+from invstore.cli.common import FormatOption, output_option, say
+from invstore.cli.tables import Format
 from invstore.errors import InputError
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _TABLES = {".csv": Format.CSV, ".json": Format.JSON, ".md": Format.MARKDOWN, ".tex": Format.LATEX}
 
@@ -44,10 +40,7 @@ def fit(
     date_format: Annotated[str | None, _option("FORMAT", "Such as %d/%m/%y.")] = None,
     decimal: Annotated[str | None, _option("MARK", "The decimal mark, '.' or ','.")] = None,
     encoding: Annotated[str, _option("NAME", "The file's encoding.")] = "utf-8",
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="A .png, .svg, .pdf or table."),
-    ] = None,
+    output: Annotated[Path | None, output_option("A .png, .svg, .pdf or table.")] = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Estimate a function, with a credible band, from the columns of a table."""
@@ -79,21 +72,13 @@ def fit(
         posterior.save_plot(output)
     else:
         form = _TABLES[output.suffix.lower()] if output else form
-        if form not in (Format.CSV, Format.JSON) and points is None:
+        if form.is_for_reading and points is None:
             points = 21 if len(x) == 1 else 6
         where = None if points is None else posterior.grid(points, image=image)
         band = posterior.predict(_points(at) if at else where, image=image)
-        with _printing_to(output) if output else nullcontext():
-            _tabulate(band, form)
+        with printing_to(output) if output else nullcontext():
+            tabulate(band, form)
     say(posterior.describe(image=image) + (f"\nWrote {output}" if output else ""))
-
-
-@contextmanager
-def _printing_to(path: Path) -> Iterator[None]:
-    from invstore.analysis.writing import written
-
-    with written(path) as draft, draft.open("w", encoding="utf-8") as file, redirect_stdout(file):
-        yield
 
 
 def _part(text: str) -> Any:
@@ -123,21 +108,3 @@ def _points(at: list[str]) -> Any:
     if len({len(axis) for axis in axes}) > 1:
         raise InputError("Each --at needs the same number of values.")
     return pd.DataFrame(zip(*axes, strict=True), columns=["--at"] * len(axes))
-
-
-def _tabulate(band: "xr.Dataset", form: Format) -> None:
-    """For reading, values are rounded to the third digit of a typical sd."""
-    columns: dict[str, list[Any]] = {}
-    for name in (*band.coords, *band.data_vars):
-        values = band[name].to_series()
-        columns[str(name)] = (values.astype(str) if values.dtype.kind in "mM" else values).tolist()
-        if form not in (Format.CSV, Format.JSON) and values.dtype.kind == "f":
-            size = band["sd"].median() if name in band.data_vars else values.std() / 100
-            places = 2 - Decimal(float(size)).adjusted() if size > 0 else None
-            texts = [
-                repr(v) if places is None else f"{round(v, places):z.{max(places, 0)}f}"
-                for v in values
-            ]
-            columns[str(name)] = list(map(Decimal, texts))  # Shown as they are, and as numbers.
-    records = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    show(records, list(columns), form)

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from invstore.cli.choosing import Conditions, Metric, Predicted, Revision, cells_of
-from invstore.cli.common import Name, say, store_of
+from invstore.cli.common import Name, output_option, say, store_of
 from invstore.errors import InputError
 
 commands = typer.Typer()
@@ -30,10 +30,6 @@ class Export(StrEnum):
     TOML = "toml"
 
 
-def _output(text: str) -> object:
-    return typer.Option("--output", "-o", metavar="FILE", help=text)
-
-
 @commands.command()
 def plot(
     context: typer.Context,
@@ -44,7 +40,9 @@ def plot(
     predicted: Predicted = None,
     hue: Annotated[str, typer.Option(metavar="KEY", help="What the curves differ in.")] = "prior",
     revision: Revision = None,
-    output: Annotated[Path | None, _output(".png, .svg or .pdf; by default NAME-KIND.png.")] = None,
+    output: Annotated[
+        Path | None, output_option(".png, .svg or .pdf; by default NAME-KIND.png.")
+    ] = None,
 ) -> None:
     """Draw rates, slopes, adaptation or coverage."""
     from invstore.analysis.plots import charts, figures
@@ -60,7 +58,7 @@ def report(
     context: typer.Context,
     name: Name,
     metric: Metric = None,
-    output: Annotated[Path | None, _output("By default NAME.html.")] = None,
+    output: Annotated[Path | None, output_option("By default NAME.html.")] = None,
 ) -> None:
     """Write one HTML page with verdicts, plots and provenance."""
     output = output or Path(f"{name}.html")
@@ -81,7 +79,7 @@ def export(
         Export | None,
         typer.Option("--format", case_sensitive=False, help="By default as the suffix says."),
     ] = None,
-    output: Annotated[Path | None, _output("Without it, CSV or TOML go to stdout.")] = None,
+    output: Annotated[Path | None, output_option("Without it, CSV or TOML go to stdout.")] = None,
 ) -> None:
     """Write the cells for R or Julia, or the declaration as TOML."""
     from invstore.analysis import export as formats

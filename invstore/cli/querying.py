@@ -40,7 +40,7 @@ def query(
     values = [name for name in frame if name not in keys]
     if frame.empty:
         say("No configuration meets the conditions.")
-    elif form not in (Format.CSV, Format.JSON):
+    elif form.is_for_reading:
         # For reading: what all rows have in common is said once, and the means stand alone.
         keys = [key for key in keys if key not in ("predicted", "minimax")]
         common = [k for k in keys if k not in _LEADING and frame[k].nunique(dropna=False) == 1]

@@ -42,6 +42,11 @@ class Format(StrEnum):
     MARKDOWN = "markdown"
     LATEX = "latex"
 
+    @property
+    def is_for_reading(self) -> bool:
+        """The others are for programs, and keep every column and digit."""
+        return self not in (Format.CSV, Format.JSON)
+
 
 def show(
     records: Sequence[Mapping[str, Any]], columns: Sequence[str], form: Format, keys: int = 0

@@ -1,5 +1,6 @@
 """A declaration, validated once."""
 
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -93,6 +94,8 @@ def parse(
             )
         return content
 
+    if not isinstance(source, str | os.PathLike | Mapping):
+        raise InputError(f"a declaration is a path, a name or a dict, not {source!r}.")
     origin = "declaration" if isinstance(source, Mapping) else str(source)
     try:
         content, name = (source, "") if isinstance(source, Mapping) else read(source)

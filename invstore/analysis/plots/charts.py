@@ -12,7 +12,7 @@ from scipy import special
 from invstore.analysis import rates as fitting
 from invstore.analysis.conjectures import Conjecture, expected
 from invstore.analysis.curves import curves, groups
-from invstore.analysis.moments import CONFIDENCE, Moments, critical, moments
+from invstore.analysis.moments import CONFIDENCE, critical, moments
 from invstore.analysis.plots.keys import keys
 from invstore.analysis.predictions import abscissa
 from invstore.analysis.rates import LOW_ESS
@@ -39,7 +39,7 @@ class Chart:
 
 def rates(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = None) -> Chart:
     metric, cube = chosen(cells, metric), curves(cells)
-    seeds, mean, se = _moments(cube[metric])
+    seeds, mean, se = moments(cube[metric]).computed()
     mean, margin = mean.where((mean > 0) & (mean < np.inf)), critical(seeds) * se
     theory = expected(cells, cube, metric, conjecture)
     x = abscissa(cube["n"], theory).where(mean.notnull())
@@ -108,7 +108,7 @@ def coverage(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = Non
     if conjecture is not None:
         raise InputError("coverage has no exponent to predict.")
     metric, cube = chosen(cells, metric or "covered"), curves(cells)
-    seeds, share, se = _moments(cube[metric])
+    seeds, share, se = moments(cube[metric]).computed()
     # Only zeros and ones have the largest variance that a mean between them allows.
     if (abs(se.fillna(0) ** 2 * (seeds - 1) - share * (1 - share)) > 1e-9).any():
         raise InputError(f"coverage needs a variable that is 0 or 1, and {metric} is not.")
@@ -136,11 +136,6 @@ def coverage(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = Non
 KINDS: dict[str, Callable[[xr.Dataset, str | None, Conjecture], Chart]] = {
     chart.__name__: chart for chart in (rates, slopes, adaptation, coverage)
 }
-
-
-def _moments(values: xr.DataArray) -> Moments:
-    computed = xr.Dataset(moments(values)._asdict()).compute()
-    return Moments(*(computed[name] for name in Moments._fields))
 
 
 def _source(conjecture: Conjecture) -> str:

@@ -1,19 +1,16 @@
 """A million trivial cells in ten commits, against xyzpy harvesting them in ten steps."""
 
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 from unittest import mock
 
 from benchmarks import trivial
-from benchmarks.measuring import Figure, seconds
+from benchmarks.measuring import Figure, peer_python, seconds
 from invstore.execution import driver
 from invstore.storage.commits import Run
 
 CELLS = 10**6
-PEER = Path(__file__).parents[1] / "build" / "xyzpy"
 
 # xyzpy calls a function for each cell. It can also be given all seeds at once, as an array, though
 # it then cannot tell which seeds are missing or add some.
@@ -36,13 +33,7 @@ assert harvester.full_ds["v0"].count() == 10**6
 
 
 def peer_seconds(mode: str) -> float:
-    python = PEER / "bin" / "python"
-    if not (PEER / "installed").exists():
-        subprocess.run([sys.executable, "-m", "venv", PEER], check=True)
-        subprocess.run(
-            [python, "-m", "pip", "install", "--quiet", "xyzpy", "matplotlib"], check=True
-        )
-        (PEER / "installed").touch()
+    python = peer_python("xyzpy", "xyzpy", "matplotlib")
     with tempfile.TemporaryDirectory() as folder:
         return float(subprocess.check_output([python, "-c", HARVEST, mode], cwd=folder))
 

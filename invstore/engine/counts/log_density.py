@@ -45,6 +45,8 @@ class Multinomial(Likelihood):
 
 @dataclass
 class LogDensity(Observation):
+    idle = 1  # The constant, which the normaliser takes away.
+
     data: Counts
     basis: System
 

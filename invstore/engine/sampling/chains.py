@@ -70,11 +70,11 @@ class Chains:
         """Of the coefficients in the first draws, less the noise that the controls explain."""
         return np.asarray(np.average(self._controlled(count), 0, weights))
 
-    def draws_for_mean(self) -> int:
-        """How many draws put the mean within half a percent of the spread, in any one direction."""
-        left = self._controlled(self.least).var(axis=0)
-        total = self.draws.coefficients[: self._round].var(axis=(0, 1)).sum()
-        return round(1.5e5 * float(left.max() / (total + np.finfo(float).tiny)))
+    def draws_for_mean(self, skipped: int) -> int:
+        """How many draws put the mean of each later term within a small share of their spread."""
+        left = self._controlled(self.least)[:, skipped:].var(axis=0)
+        total = self.draws.coefficients[: self._round, :, skipped:].var(axis=(0, 1)).sum()
+        return round(1.5e5 * float(left.max(initial=0) / (total + np.finfo(float).tiny)))
 
     def _controlled(self, count: int | None) -> Floats:
         f, controls = (a.reshape(-1, self.target.size)[:count] for a in self.draws[1:])

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cache, partial
+from typing import ClassVar
 
 import numpy as np
 
@@ -26,6 +27,7 @@ class Observation(Source):
     """One seed's data in a basis: what the sampler reads, and what becomes of its draws."""
 
     data: Data
+    idle: ClassVar[int] = 0  # How many first terms change nothing that the model estimates.
 
     @abstractmethod
     def variables(self, series: PooledSeries, function: RandomFunction) -> dict[str, Floats]:
@@ -57,7 +59,7 @@ class Sampling(Inference):
         [seed], observation = noise.seeds.tolist(), self._observe(noise)
         find = partial(find_target, self._prior, observation)
         chains = covering(find, stream(noise.key, seed, "chain"))
-        series = PooledSeries(chains, infinite=not isinstance(self._prior, Truncated))
+        series = PooledSeries(chains, not isinstance(self._prior, Truncated), observation.idle)
         function, rng = observation.function(series), stream(noise.key, seed, "draws")
         return Drawn(
             function,

@@ -1,5 +1,7 @@
 """The sampler against posteriors that are known exactly."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -77,6 +79,17 @@ def test_the_sampler_agrees_with_exact_inference(name):
     expected = exact.metrics(0.95)
     assert got.keys() == expected.keys()
     for variable, value in expected.items():
+        assert got[variable] == pytest.approx(value, rel=0.02), variable
+
+
+def test_a_law_known_by_its_density_alone_serves_a_mixture():
+    keys = {"operator": "volterra", "model": "white_noise"}
+    cell = setting(prior={"kind": "gaussian_mixture", "smoothness": 2}, **keys)
+    data, exact = solve(cell, 10**7, 0)
+    prior = replace(cell.prior.hierarchy(data), law=Disguised())
+    sampling = Sampling(prior, gaussian(data, prior.basis), cell.norm)
+    got = sampling.posterior(Noise(f"{cell.noise_key}/{10**7}", np.arange(1), 0)).metrics(0.9)
+    for variable, value in exact.metrics(0.9).items():
         assert got[variable] == pytest.approx(value, rel=0.02), variable
 
 

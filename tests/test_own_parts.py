@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from invstore import InputError, Store, fit, parts
+from invstore.engine.operators import Heat
 from tests.manual import examples, saved
 
 STUDY = {"name": "study", "prior": "gaussian", "beta": 1, "n": 1000, "seeds": 3}
@@ -81,6 +82,12 @@ def test_own_parts_fit_data_by_name_as_a_class_and_as_an_instance(folder):
         assert middle == pytest.approx(np.pi**order, rel=0.1)
     sines = fit(x, y, prior={"kind": "gaussian", "basis": "more:Sines"})
     assert sines.predict([0, 0.5])["mean"].values == pytest.approx([0, 1], abs=0.03)
+
+
+def test_a_built_in_class_or_instance_is_its_kind(folder):
+    store = Store()
+    store.declare(STUDY | {"operator": [Heat, Heat(time=0.5)]})
+    assert store.declaration("study")["operator"] == ["heat", {"kind": "heat", "time": 0.5}]
 
 
 @pytest.mark.parametrize(

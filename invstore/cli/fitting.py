@@ -43,7 +43,7 @@ def fit(
     output: Annotated[Path | None, output_option("A .png, .svg, .pdf or table.")] = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
-    """Estimate a function, with a credible band, from the columns of a table."""
+    """Estimate a function and its credible band from a table."""
     from invstore.inference import fitting
 
     if at and points:

@@ -85,7 +85,7 @@ def declare(
     ],
     form: FormatOption = Format.TABLE,
 ) -> None:
-    """Check a study and store it in the catalog, without running it."""
+    """Check a study and store it, without running it."""
     runner = runner_of(context)
     records = runner.progress(runner.declare(study).name)
     show(records, ["name", "revision", "configurations", "cells", "done", "not_applicable"], form)
@@ -122,7 +122,7 @@ def status(
 
 @commands.command()
 def runs(context: typer.Context, form: FormatOption = Format.TABLE) -> None:
-    """List the runs that computed cells: when, where, and with which versions."""
+    """List past runs, with their times, hosts and versions."""
     records = [
         run
         | {key: run[key] and f"{run[key].isoformat()}Z" for key in ("started", "finished")}

@@ -37,12 +37,13 @@ class OwnParts:
         if isinstance(given, list | tuple):
             return [self._part(entry, role, f"{where}[{i}]") for i, entry in enumerate(given)]
         if isinstance(given, Part):
-            own = type(given)
             fields = {name: v for name, v in given if name in given.model_fields_set}
-            given = {"kind": own.kind if own in role.values() else own, **fields}
+            given = {"kind": type(given), **fields}
         table = dict(given) if isinstance(given, Mapping) else {"kind": given}
         kind = table.get("kind")
-        if isinstance(kind, type) or (isinstance(kind, str) and ":" in kind):
+        if isinstance(kind, type) and kind in role.values():
+            part, table["kind"] = kind, next(name for name in role if role[name] is kind)
+        elif isinstance(kind, type) or (isinstance(kind, str) and ":" in kind):
             code, table["kind"] = self._load(table, role, where)
             table |= {"code": code.digest} if code.pickled else {}
             part = role[table["kind"]]

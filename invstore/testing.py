@@ -33,6 +33,7 @@ __all__ = ["verify"]
 # Af(x) at one point, for a function f of one point: a number, or an array of d coordinates.
 Definition = Callable[[Callable[[Any], float], Any], float]
 
+BOUND = (Operator, Basis, Truth, Law)  # The parts that have a contract.
 _TERMS = 8
 
 

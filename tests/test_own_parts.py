@@ -99,6 +99,10 @@ def test_a_built_in_class_or_instance_is_its_kind(folder):
         ({"kind": "mine:Diffusion", "ordre": 1}, "Did you mean order"),
         ({"kind": "mine:Diffusion", "order": -1}, "operator.order must be greater than 0"),
         (type("Empty", (parts.DiagonalOperator,), {}), "must define singular_values"),
+        (
+            type("Sharpen", (parts.DiagonalOperator,), {"singular_values": lambda _, k: k}),
+            "breaks its contract: the singular values must be positive and must not increase",
+        ),
     ],
 )
 def test_a_bad_own_part_is_refused_with_its_cause(folder, operator, message):

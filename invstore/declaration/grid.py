@@ -11,6 +11,7 @@ from invstore.declaration import arrays
 from invstore.declaration.coordinates import layout_of
 from invstore.declaration.experiment import AXES, Experiment
 from invstore.declaration.identity import identify, identify_own
+from invstore.declaration.own_parts import hold_to_contract
 from invstore.declaration.records import Grid, SettingRecord
 from invstore.declaration.sizes import unmet_sizes
 from invstore.declaration.values import digest
@@ -27,6 +28,8 @@ Point = dict[str, Any]
 
 
 def expand(experiment: Experiment) -> Grid:
+    if experiment.code and not experiment.has_own_model:
+        hold_to_contract(experiment.parts, experiment.origin)
     attachments = experiment.packed[1] | {code.digest: code.encode() for code in experiment.code}
     axes: dict[str, list[Any]] = dict(experiment.numbers)
     for key, variants in experiment.parts.items():

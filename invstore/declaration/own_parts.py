@@ -1,11 +1,12 @@
 """Finds the classes of a user's own that a declaration names as the kinds of parts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from invstore.declaration.code import Code, Finder
 from invstore.declaration.library import Library
 from invstore.declaration.values import word
+from invstore.declaration.variants import Variant
 from invstore.engine.part import Part, Role, nested
 from invstore.engine.setting import KINDS
 from invstore.errors import InputError
@@ -72,3 +73,27 @@ class OwnParts:
         if taken := sorted({"code", "label"} & own.model_fields.keys()):
             raise InputError(f"{where}: {code.name} cannot have a parameter named {taken[0]}.")
         return code, library.kind(code.name)
+
+
+def hold_to_contract(parts: Mapping[str, Sequence[Variant]], origin: object) -> None:
+    """Refuses an own part that breaks its contract, as the engine would compute wrong numbers."""
+    from invstore.testing import BOUND, verify
+
+    tables = (
+        (key, role, {"kind": variant.part.kind, **variant.resolved(1)})
+        for key, role in KINDS.items()
+        for variant in parts[key]
+    )
+    seen: dict[Part, str] = {}
+    for key, role, table in tables:
+        inner = [(f"{key}.{k}", r, table[k]) for k, r in nested(role[table["kind"]]).items()]
+        for where, own_role, own in [(key, role, table), *inner]:
+            if isinstance(own["kind"], OwnKind) and issubclass(own_role.base, BOUND):
+                seen[own_role.build(own)] = where
+    for part, where in seen.items():
+        try:
+            verify(part)
+        except Exception as error:
+            cause = error if type(error) is AssertionError else f"{type(error).__name__}: {error}"
+            message = f"{origin}: {where} {part.kind} breaks its contract: {cause}."
+            raise InputError(message) from error

@@ -8,7 +8,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from invstore.declaration.records import Coordinate, Grid, Layout, SettingRecord
-from invstore.errors import NotFoundError, suggestion
+from invstore.errors import InputError, NotFoundError, suggestion
 from invstore.seeds import Seeds
 from invstore.storage.catalog import insert, insert_all, now, select_in
 from invstore.storage.tables import (
@@ -47,6 +47,8 @@ def names(connection: Connection) -> list[str]:
 
 def lookup(connection: Connection, name: str, number: int | None = None) -> Revision | None:
     """That revision of the experiment, by default the newest, if there is one."""
+    if not isinstance(name, str):
+        raise InputError(f"give the name of an experiment, not {name!r:.60}.")
     columns = revisions.c["number", "id", "experiment_id", "fingerprint", "declaration"]
     query = sql.select(*columns).join(experiments).where(experiments.c.name == name)
     if number is not None:

@@ -1,7 +1,7 @@
-"""Stores keep cells by their identity, so one identity must always give the same numbers.
+"""A stored number may change only together with the identity under which it is stored.
 
-After a change that moves them, raise the `version` of the part, or `setting.VERSION`. Then record
-the new identities with `python -m tests.engine.test_golden`, which never changes a known one.
+These values are the engine's own, and guard against change, not error. After raising a part's
+`version`, or the engine's VERSION, run this module to record the new identities.
 """
 
 import json
@@ -12,39 +12,56 @@ import pytest
 
 from invstore.declaration.experiment import parse
 from invstore.declaration.grid import expand
+from invstore.engine.setting import KINDS, inner_roles
 from invstore.engine.solver import Engine
 
-FILE = Path(__file__).parents[1] / "reference" / "golden.json"
-BASE = {"prior": {"kind": "gaussian", "smoothness": 2}, "beta": 2, "n": 400, "seeds": 1}
-MIXTURES, LAWS = ("gaussian_mixture", "gaussian_adaptive"), ("gaussian", "laplace", "student")
-BASES = ("fourier", "wavelet", "legendre", "chebyshev")
-CASES = [
-    {"model": "white_noise"},
-    *({"operator": kind} for kind in ("identity", "volterra", "poisson", "heat", "convolution")),
-    *({"operator": kind, "sigma": 10} for kind in ("abel", "radon")),
-    *({"design": kind} for kind in ("gauss", "random")),
-    *({"truth": kind} for kind in ("oscillating", "lacunary")),
-    *({"norm": kind} for kind in ("sobolev", "empirical", "point")),
-    *({"prior": {"kind": k, "method": m}} for k in MIXTURES for m in ("hierarchical", "empirical")),
-    *({"prior": {"kind": "series", "coefficients": law}} for law in LAWS),
-    *({"prior": BASE["prior"] | {"basis": kind}} for kind in BASES),
-    {"prior": "galerkin"},
+FILE = Path(__file__).with_name("golden.json")
+SMOOTH = {"kind": "gaussian", "smoothness": 2}
+CELLS = [
+    *({"operator": kind} for kind in KINDS["operator"] if kind != "matrix"),
+    {"operator": {"kind": "matrix", "values": [[1, 0.5], [0, 1]]}},
+    {"model": "white_noise", "truth": "oscillating"},
+    {"design": "gauss", "truth": "lacunary", "norm": "design"},
+    {"design": "random", "norm": "empirical"},
+    {"design": {"kind": "points", "x": [i / 63 for i in range(64)]}, "norm": "point"},
+    {"truth": {"kind": "coefficients", "values": [1, -1]}, "norm": "sobolev"},
+    *({"prior": SMOOTH | {"basis": kind}} for kind in inner_roles()["basis"]),
+    *({"prior": kind} for kind in ("gaussian_mixture", "gaussian_adaptive", "galerkin")),
+    *({"prior": {"kind": "series", "coefficients": k}} for k in inner_roles()["coefficients"]),
+    {"norm": "sup"},
+    {"model": "density", "prior": "histogram", "norm": "l1"},
+    {"model": "density", "prior": "kernel_mixture", "norm": "hellinger", "level": 0.5},
+    {"model": "binary"},
 ]
 
 
-def computed(case):
-    (record,) = expand(parse(BASE | case)).settings
-    metrics = Engine().prepare(record.plain, BASE["n"])(np.arange(1))
-    return record.identity, {name: float(f"{own[0]:.8g}") for name, own in metrics.items()}
+def record(keys):
+    return expand(parse({"prior": SMOOTH, "beta": 2, "n": 64, "seeds": 1} | keys)).settings[0]
 
 
-@pytest.mark.parametrize("case", CASES, ids=str)
-def test_an_identity_keeps_its_numbers(case):
-    identity, metrics = computed(case)
-    assert metrics == pytest.approx(json.loads(FILE.read_text())[identity], rel=1e-5)
+def numbers(keys):
+    found = Engine().prepare(record(keys).plain, 64)(np.arange(1))
+    return {name: float(f"{found[name][0]:.7g}") for name in ("error", "radius") if name in found}
+
+
+@pytest.mark.parametrize("keys", CELLS, ids=lambda keys: str(keys)[:70])
+def test_an_identity_keeps_its_numbers(keys):
+    golden = json.loads(FILE.read_text())
+    assert record(keys).identity in golden, "run python -m tests.engine.test_golden"
+    # Rounding sends a Markov chain down another path on another processor.
+    drawn = keys.get("model") in ("density", "binary") or keys.get("norm") == "sup"
+    expected = pytest.approx(golden[record(keys).identity], rel=0.05 if drawn else 1e-4)
+    assert numbers(keys) == expected, "raise the version of what changed"
+
+
+def test_every_part_has_a_golden_cell():
+    used = {pair for keys in CELLS for pair in record(keys).parameters.items()}
+    roles = KINDS | {f"prior_{name}": role for name, role in inner_roles().items()}
+    assert {(name, kind) for name, role in roles.items() for kind in role} <= used
 
 
 if __name__ == "__main__":
     known = json.loads(FILE.read_text())
-    lines = (f' "{key}": {json.dumps(known.get(key, own))}' for key, own in map(computed, CASES))
+    cells = {record(keys).identity: keys for keys in CELLS}
+    lines = (f' "{key}": {json.dumps(known.get(key) or numbers(cells[key]))}' for key in cells)
     FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from invstore.engine.arrays import Floats
 from invstore.engine.data import Data
-from invstore.engine.drawn import Drawn, Ruler
+from invstore.engine.drawn import Drawn
+from invstore.engine.meshes.ruler import MeshRuler
 from invstore.engine.noise import Noise, stream
 from invstore.engine.norms import L2, Norm
-from invstore.engine.posterior import DISTANCES, Estimate, Inference
+from invstore.engine.posterior import DISTANCES, Estimate, Inference, Posterior
 
 
 def in_any_norm(infer: Callable[[Data, Norm], Inference], data: Data, norm: Norm) -> Inference:
@@ -32,12 +35,14 @@ class _OnMesh(Inference):
 class _Measured(Drawn):
     """It has the variables that the inner estimate has."""
 
-    def __init__(self, inner: Estimate, ruler: Callable[[], Ruler]) -> None:
+    def __init__(self, inner: Estimate, ruler: Callable[[], MeshRuler]) -> None:
         super().__init__(inner.function(), ruler, self._unmeasured)
-        self._inner = inner
+        self._inner, self._on_mesh = inner, ruler
 
     def metrics(self, level: float) -> dict[str, Floats]:
         self._quadratic = self._inner.metrics(level)
+        if not isinstance(self._inner, Posterior):
+            return self._quadratic | {"error": np.array([self._on_mesh().error])}
         measured = super().metrics(level)
         return {name: measured[name] for name in self._quadratic}
 

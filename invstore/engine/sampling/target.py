@@ -120,10 +120,10 @@ class Target:
 
 
 def _slope(law: Law, xi: Floats, sd: Floats, step: float) -> Floats:
-    """A difference over about one step needs only the log density, and spreads out a kink."""
+    """A difference over a step to each side needs only the log density, and spreads out a kink."""
     if law.is_gaussian:
         return -xi
-    h = min(step, 1) / 2 * sd
+    h = min(step, 0.5) * sd
     return (law.log_density(xi + h) - law.log_density(xi - h)) * (0.5 / h)
 
 

@@ -9,7 +9,7 @@ demo: .venv/installed
 	$(BIN)/invstore rates quickstart
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -40,3 +40,20 @@ def test_a_mixture_of_distant_narrow_and_wide_forms_has_its_quantile(seed):
     expected = optimize.brentq(lambda x: mass(x) - 0.9, 0, 1e4)
     assert quantile(mixed, 0.9)[0] == pytest.approx(expected, rel=5e-4)
     assert probability(mixed, 1.1 * expected) == pytest.approx(mass(1.1 * expected), abs=1e-5)
+
+
+@pytest.mark.parametrize("level", [0.05, 0.95])
+@pytest.mark.parametrize("gap", [-0.1, -0.01, 0.01, 0.1])
+@pytest.mark.parametrize("width", [1e-2, 1e-4, 1e-7])
+def test_the_ripples_beside_a_spike_are_not_taken_for_the_quantile(level, gap, width):
+    # A spike at 1, below which a wide law has nearly the mass that is sought.
+    share, below = min(0.9, 0.5 * (1 - level)), level + gap * min(level, 1 - level)
+    weight = 1 / stats.chi2.ppf(below / (1 - share), 3)
+    forms = [chi_square(3, weight, 0), chi_square(1, width, 0, constant=1.0)]
+
+    def excess(x):
+        wide, spike = stats.chi2.cdf(x / weight, 3), stats.chi2.cdf((x - 1) / width, 1)
+        return (1 - share) * wide + share * spike - level
+
+    got = quantile(Mixed(forms, np.array([[1 - share], [share]])), level)
+    assert got[0] == pytest.approx(optimize.brentq(excess, 0, 10), rel=1e-3)

@@ -13,6 +13,7 @@ Nothing about a seed's result depends on the other seeds.
 
 import math
 from functools import cache
+from itertools import pairwise
 from statistics import NormalDist
 
 import numpy as np
@@ -22,7 +23,7 @@ from invstore.engine.balls.distance import Distance, Outline, exponential, power
 from invstore.errors import LimitError
 
 TOLERANCE = 2e-4  # On the estimated relative error of a quantile of Q.
-_TERMS = (20, 40, 80, 160, 320, 640, 1280, 5120, 20480, 81920)
+_TERMS = (20, 40, 80, 160, 320, 640, 1280, 2560, 5120, 20480, 81920)
 _ENTRIES = 2**16  # Of ψ at a time, so that they stay in the cache.
 _REACH = 0.85  # The largest y that is trusted.
 _STEPS = 50
@@ -33,20 +34,32 @@ def quantile(distance: Distance, level: float) -> Floats:
     outline = distance.outline()
     floor, x = outline.floor, _guess(outline, level)
     damping = math.log(2e3 * max(1, 8 * (1 - level) / level))
-    pending = np.flatnonzero(outline.variance > (1e-6 * outline.mean) ** 2)
-    for terms in _TERMS:
-        if not pending.size:
-            return x
-        missed = []
-        for part in chunks(pending.size, terms, _ENTRIES):
-            seeds = pending[part]
-            period = _period(x[seeds] - floor[seeds])
-            psi = _transform(distance, _nodes(terms, damping), seeds, floor[seeds], period)
-            y, error = _solve(psi, damping, level, (x[seeds] - floor[seeds]) / period)
-            x[seeds] = floor[seeds] + y * period
-            missed.append(seeds[~(error * period <= TOLERANCE * x[seeds])])
-        pending = np.concatenate(missed)
-    raise LimitError(f"the radius at level {level:g} cannot be computed to 0.1%")
+
+    def refine(seeds: Ints, period: Floats, known: Complexes, stage: int) -> None:
+        """Improves x with more terms. Those that are known for this period are kept."""
+        if stage == len(_TERMS):
+            raise LimitError(f"the radius at level {level:g} cannot be computed to 0.1%")
+        s = _nodes(_TERMS[stage], damping)
+        bands = [s[a:b] for a, b in pairwise((0, *_TERMS[: stage + 1])) if a >= len(known)]
+        for part in chunks(seeds.size, s.size, _ENTRIES):
+            own, length = seeds[part], period[part]
+            more = (_transform(distance, band, own, floor[own], length) for band in bands)
+            psi = np.vstack([known[:, part], *more])
+            y, error = _solve(psi, damping, level, (x[own] - floor[own]) / length)
+            missed = ~(error * length <= TOLERANCE * (floor[own] + y * length))
+            # An error that is large for the resolution means ripples, and their slope is false.
+            if (rippled := np.flatnonzero(~missed & (error * s.size > 0.02))).size:
+                shift = _off_ripples(psi[:, rippled], damping, level, y[rippled])
+                y[rippled], missed[rippled] = y[rippled] + shift, shift != 0
+            x[own], fits = floor[own] + y * length, (y > 0.4) & (y < 0.8)
+            if (same := missed & fits).any():
+                refine(own[same], length[same], psi[:, same], stage + 1)
+            if (other := missed & ~fits).any():
+                refine(own[other], _period((x - floor)[own[other]]), psi[:0, other], stage + 1)
+
+    if (seeds := np.flatnonzero(outline.variance > (1e-6 * outline.mean) ** 2)).size:
+        refine(seeds, _period((x - floor)[seeds]), np.empty((0, seeds.size), complex), 0)
+    return x
 
 
 def probability(distance: Distance, x: float) -> float:
@@ -123,6 +136,19 @@ def _solve(psi: Complexes, damping: float, level: float, y: Floats) -> tuple[Flo
                 high[left],
             )
     return root, errors
+
+
+def _off_ripples(psi: Complexes, damping: float, level: float, y: Floats) -> Floats:
+    """A step towards the true root, or zero if the law on both sides agrees that this is it.
+
+    Beside a spike of the density the series ripples, and may cross a level that the law does not.
+    """
+    reach = 8 / len(psi)
+    (left, left_slope, _), (right, right_slope, _) = (
+        _series(psi, damping, y + side * reach) for side in (-1, 1)
+    )
+    too_far, too_near = left + left_slope * reach > level, right - right_slope * reach < level
+    return np.where(too_far, -np.minimum(reach, y / 2), reach * too_near)
 
 
 def _series(psi: Complexes, damping: float, y: Floats) -> tuple[Floats, Floats, Floats]:

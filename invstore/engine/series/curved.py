@@ -52,8 +52,9 @@ class _Curved(Terms):
     log_mass: Floats
     panels: Panels
 
-    def lower_tail(self, centre: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
-        floor, bound = np.zeros(mean.shape), variance.copy()
+    def lower_tail(self, centre: Floats) -> tuple[Floats, Floats]:
+        floor, bound = np.zeros((2, *centre.shape))
+        mean = (self.mean - centre) ** 2 + self.variance
         pairs, nearest = self._nearest(self.panels, centre)
         floor.flat[pairs] = nearest * self.scales[pairs] ** 2
         # Maurer's inequality: the second moment about the floor bounds the lower tail.
@@ -62,7 +63,7 @@ class _Curved(Terms):
         return floor, bound
 
     def logs(self, s: Complexes, centre: Floats, sums: Sums) -> Complexes:
-        seeds, column, terms = sums
+        seeds, column, terms, squares = sums
         needed = np.zeros(seeds.size, int)
         np.maximum.at(needed, column, terms)
         logs = np.zeros((terms.max(), seeds.size, s.size), complex)
@@ -70,9 +71,9 @@ class _Curved(Terms):
         pairs = row * centre.shape[1] + seeds[place]
         first, last = (self.panels.owner.searchsorted(pairs, side) for side in ("left", "right"))
         counts, plain = last - first, pairs[last == first]
-        variance, offset = self.variance.flat[plain], self.mean.flat[plain] - centre.flat[plain]
+        variance, square = self.variance.flat[plain], squares.flat[plain]
         per_variance, per_square = log_transform(s, variance[:, None])
-        gaussian = per_variance * variance[:, None] + per_square * offset[:, None] ** 2
+        gaussian = per_variance * variance[:, None] + per_square * square[:, None]
         logs[row[counts == 0], place[counts == 0]] = gaussian
         if counts.any():
             own = self.panels.take(

@@ -82,7 +82,7 @@ class SeriesInference(Inference):
     def __init__(self, data: Decoupled, prior: Truncated, window: range) -> None:
         self.prior, self.window, self.width = prior, np.array(window), window[-1]
         self.head = Head(data, self.width)
-        self.batch = max(1, min(Inference.batch, 2**17 // self.width))
+        self.batch = max(1, min(Inference.batch, 2**18 // self.width))
         variances = self.head.terms(prior, np.zeros((1, 1))).variance[:, 0]
         self.spreads = variances.cumsum()[window[0] - 1 :]
 

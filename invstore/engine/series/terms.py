@@ -18,6 +18,7 @@ class Sums(NamedTuple):
     seeds: Ints
     column: Ints
     terms: Ints
+    squares: Floats  # (mean − centre)², for all terms and seeds.
 
 
 def gaussian_terms(scales: Floats, c: Floats, z: Floats) -> "Terms":
@@ -35,17 +36,17 @@ class Terms:
     mean: Floats
     variance: Floats  # One column, if all seeds share it.
 
-    def lower_tail(self, centre: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
-        """For q = (f − centre)² with this mean and Gaussian variance: a floor, and a v such that
-        a sum of such squares falls t below its mean with a probability under exp(−t²/2Σv)."""
-        return np.zeros((len(mean), 1)), variance
+    def lower_tail(self, centre: Floats) -> tuple[Floats, Floats]:
+        """For q = (f − centre)²: a floor, and what to add to its Gaussian variance to get a v such
+        that a sum of q falls t below its mean with a probability under exp(−t²/2Σv)."""
+        return np.zeros((len(centre), 1)), np.zeros((len(centre), 1))
 
     def logs(self, s: Complexes, centre: Floats, sums: Sums) -> Complexes:
         """log E exp(−s Σ (f_k − centre_k)²), as (sum, s)."""
-        seeds, column, terms = sums
+        seeds, column, terms, squares = sums
         least, most = terms.min(), terms.max()
         per_variance, per_square = log_transform(s, self.variance[:most])
-        squares = np.square(self.mean[:most, seeds] - centre[:most, seeds]).T
+        squares = squares[:most].take(seeds, axis=1).T
         optional = squares[column, least:] * (np.arange(least, most) < terms[:, None])
         logs = (optional @ per_square[least:].view(float)).view(complex)
         logs += (squares[:, :least] @ per_square[:least].view(float)).view(complex)[column]

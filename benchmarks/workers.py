@@ -21,9 +21,9 @@ def ceiling() -> float:
 
 def measure() -> Iterator[Figure]:
     """Starting the workers takes a few seconds, so the gain depends on the length of the run."""
-    mixture = {"prior": {"kind": "gaussian_mixture", "smoothness": 2}, "seeds": 36_000}
+    mixture = {"prior": {"kind": "gaussian_mixture", "smoothness": 2}, "seeds": 24_000}
     studies = {"50,000 seeds": {"seeds": 50_000}, "200,000 seeds": {"seeds": 200_000}}
-    for name, changes in (studies | {"a mixture, 36,000 seeds": mixture}).items():
+    for name, changes in (studies | {"a mixture, 24,000 seeds": mixture}).items():
         study = DECLARATION | changes
         one, two = (command_seconds("run", "study.json", "--workers", w, study=study) for w in "12")
         yield Figure(f"one worker, {name}", one, "s", at_least=10)

@@ -23,6 +23,9 @@ class Engine:
     """
 
     def __init__(self) -> None:
+        # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise each
+        # batch's arrays go back to the system, and a sixth of the time is page faults.
+        np.empty(2**25 - 2**16, np.uint8)
         self._width, self._batch = 1, Inference.batch
         self._drawn: tuple[str, Noise] | None = None
 

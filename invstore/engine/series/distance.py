@@ -54,7 +54,7 @@ class SeriesDistance(Distance):
         """The values of M that still count from this frequency on. Each wide term damps it."""
         weights, v = self.weights[:, seeds], self.terms.variance[self._least :]
         if s.imag < s.real:
-            return weights > 0
+            return weights > NEGLIGIBLE
         v = 2 * (v[:, seeds] if v.shape[1] > 1 else v)
         damping = np.log1p((s.imag * v / (1 + s.real * v)) ** 2).cumsum(axis=0) / 4
         audible = weights > 0

@@ -1,5 +1,7 @@
 """Facts that hold whichever way a cell is computed."""
 
+import gc
+
 import numpy as np
 import pytest
 
@@ -120,3 +122,16 @@ def test_a_cells_function_has_the_pointwise_law_of_brute_force(kind, norm):
 def test_a_cell_out_of_reach_fails_with_its_reason(keys, reason):
     with pytest.raises(LimitError, match=reason):
         compute(seeds=1, **keys)
+
+
+@pytest.mark.parametrize("prior", PRIORS)
+def test_a_batch_leaves_no_arrays_for_the_collector(prior):
+    compute_batch = Engine().prepare(plain(prior=prior, operator="volterra"), 10**6)
+    compute_batch(np.arange(3))
+    gc.collect()
+    gc.disable()
+    try:
+        compute_batch(np.arange(3))
+        assert gc.collect() == 0
+    finally:
+        gc.enable()

@@ -15,6 +15,7 @@ import math
 from functools import cache
 from itertools import pairwise
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,10 +34,22 @@ def quantile(distance: Distance, level: float) -> Floats:
     """For each seed, the x with P(Q ≤ x) = level."""
     outline = distance.outline()
     floor, x = outline.floor, _guess(outline, level)
-    damping = math.log(2e3 * max(1, 8 * (1 - level) / level))
+    if (seeds := np.flatnonzero(outline.variance > (1e-6 * outline.mean) ** 2)).size:
+        nothing = np.empty((0, seeds.size), complex)
+        _Search(distance, level, floor, x).refine(seeds, _period((x - floor)[seeds]), nothing, 0)
+    return x
 
-    def refine(seeds: Ints, period: Floats, known: Complexes, stage: int) -> None:
+
+class _Search(NamedTuple):
+    distance: Distance
+    level: float
+    floor: Floats
+    x: Floats
+
+    def refine(self, seeds: Ints, period: Floats, known: Complexes, stage: int) -> None:
         """Improves x with more terms. Those that are known for this period are kept."""
+        distance, level, floor, x = self.distance, self.level, self.floor, self.x
+        damping = math.log(2e3 * max(1, 8 * (1 - level) / level))
         if stage == len(_TERMS):
             raise LimitError(f"the radius at level {level:g} cannot be computed to 0.1%")
         s = _nodes(_TERMS[stage], damping)
@@ -53,13 +66,9 @@ def quantile(distance: Distance, level: float) -> Floats:
                 y[rippled], missed[rippled] = y[rippled] + shift, shift != 0
             x[own], fits = floor[own] + y * length, (y > 0.4) & (y < 0.8)
             if (same := missed & fits).any():
-                refine(own[same], length[same], psi[:, same], stage + 1)
+                self.refine(own[same], length[same], psi[:, same], stage + 1)
             if (other := missed & ~fits).any():
-                refine(own[other], _period((x - floor)[own[other]]), psi[:0, other], stage + 1)
-
-    if (seeds := np.flatnonzero(outline.variance > (1e-6 * outline.mean) ** 2)).size:
-        refine(seeds, _period((x - floor)[seeds]), np.empty((0, seeds.size), complex), 0)
-    return x
+                self.refine(own[other], _period((x - floor)[own[other]]), psi[:0, other], stage + 1)
 
 
 def probability(distance: Distance, x: float) -> float:

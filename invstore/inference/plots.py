@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable
 from functools import partial
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -15,10 +14,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from invstore.analysis.plots import _ShownOnce
-from invstore.analysis.plots.drawing import _COLOURS, PLAIN, wrapped
-from invstore.analysis.plots.figures import FORMATS
-from invstore.analysis.writing import written
+from invstore.analysis.plots import ShownOnce
+from invstore.analysis.plots.drawing import COLOURS, PLAIN, wrapped
+from invstore.analysis.plots.figures import write
 from invstore.engine.arrays import Floats
 from invstore.engine.functions import RandomFunction, View
 from invstore.errors import InputError
@@ -28,7 +26,7 @@ from invstore.inference.units import Axis, Chart
 
 Panel = Callable[[Axes], None]
 
-_POSTERIOR, _TRUTH = _COLOURS[:2]
+_POSTERIOR, _TRUTH = COLOURS[:2]
 _SIDE = 61  # Pixels of an image.
 _BUSY = 600  # A curve that needs more points than this gets the full width and a thin line.
 _MOST_MARKS = 20_000
@@ -49,7 +47,7 @@ def shown(drawn: list[Panel], scene: Scene, ax: Any) -> Any:
     if ax is None:
         from matplotlib import pyplot  # Only here: the command line needs no backend.
 
-        return _fill(pyplot.figure(FigureClass=_ShownOnce), drawn, scene)
+        return _fill(pyplot.figure(FigureClass=ShownOnce), drawn, scene)
     axes = np.ravel(np.asarray(ax, object)).tolist()
     if not axes or not all(isinstance(one, Axes) for one in axes):
         raise InputError(f"ax must be a Matplotlib Axes or a list of them, not {ax!r}.")
@@ -61,11 +59,7 @@ def shown(drawn: list[Panel], scene: Scene, ax: Any) -> Any:
 
 
 def save(drawn: Callable[[], list[Panel]], scene: Scene, path: str | os.PathLike[str]) -> None:
-    form = Path(path).suffix.lower().removeprefix(".")
-    if form not in FORMATS:
-        raise InputError(f"{path} must end in one of .{', .'.join(FORMATS)}.")
-    with written(path) as draft, matplotlib.rc_context({"pdf.fonttype": 42}):
-        _fill(Figure(), drawn(), scene).savefig(draft, format=form, dpi=300)
+    write(lambda: _fill(Figure(), drawn(), scene), path)
 
 
 def _fill(figure: Figure, drawn: list[Panel], scene: Scene) -> Figure:

@@ -62,7 +62,7 @@ class Plots:
         return _shown(charts.coverage(self._cells, metric), hue, ax)
 
 
-class _ShownOnce(Figure):
+class ShownOnce(Figure):
     def _repr_mimebundle_(self, **options: object) -> None:
         """A notebook shows a cell's value and then each open figure, which would be this twice."""
         if "inline" in matplotlib.get_backend():
@@ -78,4 +78,4 @@ def _shown(chart: charts.Chart, hue: str, ax: AxesLike | None) -> Any:
     from matplotlib import pyplot  # Only here: the command line and reports need no backend.
 
     sheet = arrange(chart, hue).whole()
-    return fill(pyplot.figure(FigureClass=_ShownOnce), sheet)
+    return fill(pyplot.figure(FigureClass=ShownOnce), sheet)

@@ -18,7 +18,7 @@ from invstore.analysis.plots.panels import Sheet
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": "small"}
 
 # Colour-blind-safe: six of Okabe and Ito's, then Tol's. Markers tell curves apart in grey too.
-_COLOURS = (
+COLOURS = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"),
     *("#882255", "#332288", "#999933", "#888888", "#117733", "#AA4499"),
 )
@@ -74,8 +74,8 @@ def wrapped(text: str, letters: int) -> str:
 
 def _style(entry: int) -> dict[str, Any]:
     colour, marker = (
-        _COLOURS[entry % len(_COLOURS)],
-        _MARKERS[(entry + entry // len(_COLOURS)) % len(_MARKERS)],
+        COLOURS[entry % len(COLOURS)],
+        _MARKERS[(entry + entry // len(COLOURS)) % len(_MARKERS)],
     )
     # Every other marker is hollow, so that two curves that coincide are both seen.
     face, size = ("none", 5) if entry % 2 else (colour, 3.7)

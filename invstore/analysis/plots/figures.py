@@ -1,7 +1,8 @@
 """Panels and their legend, on a figure as wide as a journal's page or on a user's own axes."""
 
 import math
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -61,11 +62,15 @@ def overlay(chart: Chart, hue: str, ax: AxesLike) -> None:
 
 
 def save(chart: Chart, hue: str, path: Path) -> None:
-    """In the format that the path's suffix names."""
-    form = path.suffix.lower().removeprefix(".")
+    write(lambda: fill(Figure(), arrange(chart, hue).whole()), path)
+
+
+def write(draw: Callable[[], Figure], path: str | os.PathLike[str]) -> None:
+    """In the format that the path's suffix names. Nothing is drawn if it names none."""
+    form = Path(path).suffix.lower().removeprefix(".")
     if form not in FORMATS:
         raise InputError(f"{path} must end in one of .{', .'.join(FORMATS)}.")
-    figure = fill(Figure(), arrange(chart, hue).whole())
+    figure = draw()
     # Publishers refuse the Type 3 fonts that a PDF would otherwise get.
     with written(path) as draft, matplotlib.rc_context({"pdf.fonttype": 42}):
         figure.savefig(draft, format=form, dpi=300)

@@ -7,7 +7,7 @@ import numpy as np
 
 from invstore.engine.arrays import Floats, Ints, RankFunction
 from invstore.engine.hierarchy import Fixed
-from invstore.engine.sequences.aliasing import Aliasing, Unaliased
+from invstore.engine.sequences.aliasing import Aliasing
 from invstore.engine.sequences.coefficients import Coefficients
 from invstore.engine.sequences.sums import progression_sum, rule
 
@@ -51,9 +51,9 @@ class Decoupled:
         """w_j κ_j, the factor of each class's first member."""
         return self.aliasing.members(j, 1)[1][:, 0] * self.singular_values(j.astype(float))
 
-    def signal(self, j: Ints) -> Floats:
-        """U_j without its noise."""
-        return self.loadings(j) * self.truth(j) + self.aliased_signal(j, 1, np.ones_like, 1)
+    def signal(self, j: Ints, slack: float = 1) -> Floats:
+        """U_j without its noise. The aliases are summed to `slack` times the usual tolerance."""
+        return self.loadings(j) * self.truth(j) + self.aliased_signal(j, 1, np.ones_like, slack)
 
     def power(self, j: Ints, variances: RankFunction) -> Floats:
         """The variance of the signal if the f_k are independent with these variances."""
@@ -62,10 +62,9 @@ class Decoupled:
 
     def beyond(self, terms: int) -> tuple[float, float]:
         """The sum of f0_k² past these terms, and that of the squared signals past these classes."""
-        j, _, _, counts = replace(self, aliasing=Unaliased()).classes(0, terms + 1)
-        truth = counts @ self.truth(j) ** 2 + self.truth.remainder(np.ones_like)
         j, _, _, counts = self.classes(0, terms + 1)
-        return float(truth), float(counts @ self.signal(j) ** 2 + self.unobserved())
+        signals = float(counts @ self.signal(j) ** 2 + self.unobserved())
+        return self.truth.energy(np.ones_like, terms), signals
 
     def unobserved(self) -> float:
         """The sum of (κ_k f0_k)² over the modes that lie outside all classes."""

@@ -37,17 +37,9 @@ class Spectral(Modal):
     def signals(self, classes: Ints) -> tuple[Floats, float]:
         head = max(classes.size, min(max(256, self.operator.stepped_ranks), self.aliasing.classes))
         later = self.truth.rule(head + 1, self.aliasing)
-        found = self._signal(np.concatenate([np.arange(1, head + 1), later.ranks]))
+        found = self._own.signal(np.concatenate([np.arange(1, head + 1), later.ranks]), 1e-2)
         rest = float(np.sum(found[classes.size : head] ** 2) + later.counts @ found[head:] ** 2)
-        if self.aliasing.open_ended:
-            rest += self.truth.remainder(lambda k: self.operator.singular_values(k) ** 2)
-        return found[: classes.size], rest
-
-    def _signal(self, j: Ints) -> Floats:
-        ranks, weights = self.aliasing.members(j, 1)
-        k = ranks[:, 0].astype(float)
-        own = weights[:, 0] * self.operator.singular_values(k) * self.truth(k)
-        return own + self._own.aliased_signal(j, 1, np.ones_like, 1e-2)
+        return found[: classes.size], rest + self._own.unobserved()
 
 
 @dataclass(frozen=True)

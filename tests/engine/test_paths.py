@@ -135,3 +135,12 @@ def test_a_batch_leaves_no_arrays_for_the_collector(prior):
         assert gc.collect() == 0
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("operator", [{"kind": "convolution", "gamma": 2, "dim": 2}, "radon"])
+def test_a_short_series_misses_the_signal_of_singular_values_that_fall_in_steps(operator):
+    prior, k = {"kind": "galerkin", "terms": 40}, np.arange(41.0, 2**16)
+    keys = {"model": "white_noise", "operator": operator, "prior": prior, "beta": 2}
+    missed = np.linalg.norm(setting(**keys).operator.singular_values(k) * k**-1.5)
+    got = compute(n=10**15, seeds=1, sigma=1e-6, **keys)["prediction_error"]
+    assert got[0] == pytest.approx(missed, rel=1e-3)

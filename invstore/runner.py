@@ -182,7 +182,7 @@ class Runner(Keeper):
         self._catalog.require_writable()
         grid = expand(experiment)
         with self._catalog.write() as connection:
-            self._site.settle(connection)
+            self._site.claim(connection)
             return revisions.add(connection, experiment.packed[0], experiment.fingerprint, grid)
 
     def _fetch(self, digest: str) -> bytes | None:

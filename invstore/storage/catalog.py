@@ -66,6 +66,9 @@ class Catalog:
             yield connection
             connection.rollback()
 
+    def identity(self, connection: Connection) -> str:
+        return databases.identity(connection, self.path)
+
     def require_writable(self) -> None:
         if self.read_only:
             raise InputError(f"{self} is open read-only.")

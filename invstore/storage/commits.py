@@ -30,7 +30,7 @@ class Run:
     ) -> None:
         self._catalog, self._revision, self._seen = site.catalog, revision, since
         with self._catalog.write() as connection:
-            self._files = site.settle(connection)
+            self._files = site.claim(connection)
             self._id = insert(
                 connection,
                 tables.runs,

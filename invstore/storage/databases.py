@@ -1,4 +1,4 @@
-"""All that differs between SQLite and PostgreSQL: their addresses and how transactions begin."""
+"""All that differs between SQLite and PostgreSQL: addresses, identities and transactions."""
 
 import sqlite3
 import weakref
@@ -12,6 +12,10 @@ from invstore.errors import InputError
 _LOCK_SECONDS = 600
 _CONNECT_SECONDS = "10"
 _MIGRATION_LOCK = 0x696E7673  # Any number that all processes agree on.
+_IDENTITY = """
+    SELECT system_identifier, oid, 'header'::regclass::oid
+    FROM pg_control_system(), pg_database WHERE datname = current_database()
+"""
 
 
 def url(address: str | Path) -> sql.URL:
@@ -38,6 +42,13 @@ def engine(address: sql.URL) -> sql.Engine:
     if address.drivername == "sqlite":
         return _sqlite(str(address.database))
     return _postgresql(address)
+
+
+def identity(connection: Connection, file: Path | None) -> str:
+    """What tells a database from a copy of it, under whatever address either is reached."""
+    if file:
+        return str(file.stat().st_ino)  # Without the device, which each machine numbers its way.
+    return ".".join(map(str, connection.exec_driver_sql(_IDENTITY).one()))
 
 
 def in_memory() -> sql.Engine:

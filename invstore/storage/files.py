@@ -35,7 +35,8 @@ class Files(ABC):
     def read(self, name: str) -> bytes: ...
 
     @abstractmethod
-    def write(self, name: str, content: bytes) -> None: ...
+    def write(self, name: str, content: bytes) -> None:
+        """The file is never seen half written."""
 
     @abstractmethod
     def sizes(self, name: str) -> dict[str, int]:
@@ -114,7 +115,11 @@ class Folder(Files):
         return (self._root / name).read_bytes()
 
     def write(self, name: str, content: bytes) -> None:
-        (self._root / name).write_bytes(content)
+        draft = self._root / f"{name}.new"
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(content)
+        _sync(draft)
+        draft.replace(self._root / name)
 
     def sizes(self, name: str) -> dict[str, int]:
         folder, sizes = self._root / name, {}

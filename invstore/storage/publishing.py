@@ -59,6 +59,8 @@ def publish(site: Site, revision: Revision, snapshot: Snapshot) -> Path | str:
         files = site.files(connection)
         if path := existing(connection):
             return files.address(path)
+    with site.catalog.write() as connection:
+        files = site.claim(connection)
     write = partial(_write, Cube(snapshot, site.catalog, files, attributes_of(revision)), files)
     with staged(site.catalog, files, write, number) as (path, draft), files.translated(path):
         if draft:

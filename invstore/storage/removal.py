@@ -47,7 +47,7 @@ def collect(site: Site, grace: timedelta, published: bool) -> Collected:
     """Marks first and deletes afterwards: no commit adopts a segment that is marked."""
     catalog, table = site.catalog, tables.segments
     with catalog.write() as connection:
-        files = site.settle(connection)
+        files = site.claim(connection)
         _forget_released(connection, now() - grace)
     compacted = compact_all(catalog, files)
     with catalog.write() as connection:

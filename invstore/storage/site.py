@@ -9,7 +9,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from invstore.errors import InputError, masked
-from invstore.storage import files, segments, tables
+from invstore.storage import files, ownership, segments, tables
 from invstore.storage.catalog import Catalog
 from invstore.storage.files import Files
 
@@ -64,15 +64,28 @@ class Site:
             )
         return named
 
-    def settle(self, connection: Connection) -> Files:
-        """As `files`, in a transaction that writes and so can record the place."""
+    def mounted(self, connection: Connection) -> Files:
+        """As `files`, but also refuses a recorded place that is not there."""
         found = self.files(connection)
+        with found.translated(""):
+            is_absent = not self._is_beside(found) and not found.exists("")
+        if is_absent and connection.execute(segments.USED.limit(1)).first():
+            raise InputError(
+                f"{found.address()} is not there. Mount it, or name the place that the results "
+                "have moved to. If they are lost for good, make that folder and repair the store."
+            )
+        return found
+
+    def claim(self, connection: Connection) -> Files:
+        """The files, for a transaction that goes on to change them. Each side notes the other."""
+        found = self.mounted(connection)
+        ownership.claim(connection, self.catalog, found)
         connection.execute(tables.header.update().values(results=self._record(found)))
         return found
 
-    def is_beside(self, found: Files) -> bool:
+    def _is_beside(self, found: Files) -> bool:
         """Whether the files are in one folder with the catalog, and move when it does."""
         return bool(self.catalog.path and found.address() == self.catalog.path.parent / "results")
 
     def _record(self, found: Files) -> str | None:
-        return None if self.is_beside(found) else str(found.address())
+        return None if self._is_beside(found) else str(found.address())

@@ -10,7 +10,7 @@ import zarr
 from sqlalchemy import Connection
 from zarr.storage import StorePath
 
-from invstore.errors import DamageError, InputError
+from invstore.errors import DamageError
 from invstore.seeds import Span, gaps
 from invstore.storage import publishing, segments, stretches, tables
 from invstore.storage.catalog import Catalog
@@ -36,17 +36,11 @@ def verify(site: Site, repair: bool) -> list[Damage]:
             and connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() != "ok"
         ):
             raise DamageError(catalog, "is corrupt; restore it from a backup")
-        files = site.files(connection)
+    with catalog.write() if repair else catalog.read() as connection:
+        files = site.claim(connection) if repair else site.mounted(connection)
         query = segments.ALL.where(tables.segments.c.id.in_(sql.select(extents.c.segment_id)))
         needed = segments.by_id(connection.execute(query).all())
         published = connection.execute(sql.select(cubes).where(~cubes.c.removed)).all()
-    with files.translated(""):
-        if needed and not site.is_beside(files) and not files.exists(""):
-            raise InputError(
-                f"{files.address()} is not there. Mount it, or name the place that the results "
-                "have moved to. If they are lost for good, make that folder and verify again."
-            )
-    with catalog.write() if repair else catalog.read() as connection:
         found = list(_check_extents(connection, str(catalog), repair))
     for own, segment in needed.items():
         found += _check_segment(catalog, files, own, segment, repair)

@@ -45,8 +45,8 @@ def test_verify_finds_and_drops_impossible_extents(command, study):
 def test_results_that_are_not_mounted_are_not_taken_for_lost(command, study):
     Writer(Store(results="scratch"), study).commit(range(8), range(5))
     shutil.move("scratch", "elsewhere")
-    done = command("verify", "--repair")
-    assert (done.status, "Mount it" in done.err) == (2, True)
+    for done in command("verify", "--repair"), command("gc"), command("run", "quickstart"):
+        assert (done.status, "Mount it" in done.err, Path("scratch").exists()) == (2, True, False)
     assert command("--results", "elsewhere", "verify").status == 0
 
 

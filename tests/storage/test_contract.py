@@ -27,7 +27,7 @@ class Results:
         self.fs, self.root = fsspec.url_to_fs(url, use_listings_cache=False)
 
     def find(self, ending=""):
-        return [file for file in self.fs.find(self.root) if file.endswith(ending)]
+        return [f for f in self.fs.find(self.root) if ".zarr/" in f and f.endswith(ending)]
 
     def flip(self, file, byte=9):
         content = bytearray(self.fs.cat_file(file))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from invstore.engine.arrays import Floats
+from invstore.engine.arrays import Floats, Ints, totals
 from invstore.engine.functions import RandomFunction
 from invstore.engine.posterior import Posterior
 from invstore.errors import LimitError
@@ -24,8 +24,9 @@ class Distances(NamedTuple):
     error: float
     to_truth: Floats
     to_mean: Floats
-    stride: int = 0  # Draws this far apart come from one Markov chain.
+    groups: Ints  # Draws with one label are dependent, as those of one Markov chain are.
     weights: Floats | None = None  # If the draws favour rare values that lie far out.
+    strata: Ints | None = None  # If each part of a mixture was given its own number of draws.
 
     def average(self, values: Floats) -> float:
         return float(np.average(values, weights=self.weights))
@@ -35,14 +36,13 @@ class Distances(NamedTuple):
 
     def standard_error(self, values: Floats) -> float:
         """Of the average of these values, one for each draw."""
-        values = values - self.average(values)
-        if self.weights is not None:
-            values *= self.weights / self.weights.mean()
-        variance, length = values.var(), values.size // self.stride if self.stride else 1
-        if length > 1:
-            means = values[: length * self.stride].reshape(length, -1).mean(axis=0)
-            variance = max(variance, length * means.var(ddof=1))
-        return math.sqrt(variance / values.size)
+        weights = np.ones(values.size) if self.weights is None else self.weights
+        strata = np.zeros(values.size, int) if self.strata is None else self.strata
+        means = totals(strata, weights * values) / totals(strata, weights)
+        shares = (values - means[strata]) * weights / weights.sum()
+        together = totals(self.groups, shares)
+        count = max(2, int(np.count_nonzero(together)))
+        return math.sqrt(max(shares @ shares, together @ together * count / (count - 1)))
 
     def relative_error(self, level: float) -> float:
         """The largest standard error of the two radii and the spread, as a share of each."""

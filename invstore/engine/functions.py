@@ -2,12 +2,12 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from invstore.engine.arrays import Floats
+from invstore.engine.arrays import Floats, Ints
 
 _DRAWS = 20_000
 
@@ -40,6 +40,20 @@ class Hyperposterior(NamedTuple):
     log_evidence: float  # NaN where only a Markov chain knows the posterior.
 
 
+class Batch(NamedTuple):
+    """New draws, in one or more versions. Each version is cheap, as it redraws only a part."""
+
+    versions: Iterable[Floats]
+    groups: Ints  # Draws with one label are dependent.
+
+
+class Stratum(NamedTuple):
+    """A part of a law."""
+
+    probability: float
+    batches: Iterator[Batch]
+
+
 class RandomFunction(ABC):
     hyperposterior: Hyperposterior
     most: int = 2**20  # How many different draws it can afford.
@@ -67,6 +81,17 @@ class RandomFunction(ABC):
         """One batch of so many new draws after another."""
         while True:
             yield self.draws(view, size, rng)
+
+    def groups(self, start: int, count: int) -> Ints:
+        """Labels for a run of the stream's draws. Those that share one are dependent."""
+        places = np.arange(start, start + count)
+        return places % self.stride if self.stride else places
+
+    def strata(self, x: Floats, rng: np.random.Generator) -> list[Stratum]:
+        """Draws of f for a norm to measure. Those of a mixture vary less piece by piece."""
+        size = int(np.clip(2**20 // len(x), 4, 1024))
+        drawn = enumerate(self.stream(View(x), size, rng))
+        return [Stratum(1.0, (Batch([v], self.groups(i * size, size)) for i, v in drawn))]
 
     def extras(self) -> dict[str, Floats]:
         """The variables of the dataset that describe no distance."""

@@ -1,15 +1,30 @@
 """One cell's posterior as a mixture of laws on the coefficients of a basis."""
 
+import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from invstore.engine.arrays import Floats, chunks, first
-from invstore.engine.functions import Hyperposterior, Marginals, RandomFunction, View, steps_for
+from invstore.engine.bases.basis import Synthesis
+from invstore.engine.functions import (
+    Batch,
+    Hyperposterior,
+    Marginals,
+    RandomFunction,
+    Stratum,
+    View,
+    steps_for,
+)
 from invstore.engine.hierarchy import Fixed, Hierarchy
+
+# So many draws of coefficients, as (draw, term).
+Sampler = Callable[[int, np.random.Generator], Floats]
+
+_LEADING = 32
 
 
 class Piece(ABC):
@@ -28,9 +43,47 @@ class Piece(ABC):
     def draws(self, count: int, rng: np.random.Generator) -> Floats:
         """Coefficients as (draw, term)."""
 
-    def coarse(self) -> "Piece":
-        """The same law to within 1% in any norm, on fewer terms if that is possible."""
+    def split(self) -> tuple[Floats, Sampler]:
+        """A draw less the mean, as normal multiples of a few rows and an independent rest."""
+        return np.empty((0, self.mean.size)), lambda count, rng: self.draws(count, rng) - self.mean
+
+    def enough(self) -> int:
+        """How many terms give the law to within 1% in any norm."""
+        return self.mean.size
+
+    def on(self, terms: int) -> "Piece":
+        """The same law, with the terms past these taken as roughness."""
         return self
+
+
+class GaussianPiece(Piece):
+    """The mean plus a root of the covariance times standard normals, one for each term."""
+
+    prior: Fixed
+    informed: int  # The data say next to nothing of the terms past these.
+
+    @abstractmethod
+    def rooted(self, z: Floats) -> Floats:
+        """The root times each column of z. The first rows of z matter the most."""
+
+    def draws(self, count: int, rng: np.random.Generator) -> Floats:
+        return self.mean + self.rooted(rng.standard_normal((self.mean.size, count))).T
+
+    def split(self) -> tuple[Floats, Sampler]:
+        def rest(count: int, rng: np.random.Generator) -> Floats:
+            z = rng.standard_normal((self.mean.size, count))
+            z[:_LEADING] = 0
+            return self.rooted(z).T
+
+        return self.rooted(np.eye(self.mean.size, min(_LEADING, self.mean.size))).T, rest
+
+    def enough(self) -> int:
+        """Those left out hold under a thousandth of the variance past the informed ones."""
+        terms, rest = self.mean.size, self.prior.tail(self.informed)
+        least = max(256, 16 * self.informed)
+        while terms // 2 >= least and self.prior.tail(terms // 2) < 1e-3 * rest:
+            terms //= 2
+        return terms
 
 
 @dataclass
@@ -71,10 +124,22 @@ class Expanded(RandomFunction):
         return Marginals(self.hyperposterior.probabilities, np.hstack(means), np.hstack(variances))
 
     def coarse(self) -> "Expanded":
-        return replace(self, pieces=[piece.coarse() for piece in self.pieces])
+        terms = max(piece.enough() for piece in self.pieces)
+        return replace(self, pieces=[piece.on(terms) for piece in self.pieces])
+
+    def strata(self, x: Floats, rng: np.random.Generator) -> list[Stratum]:
+        basis, size = self.prior.basis, int(np.clip(2**17 // len(x), 4, 256))
+        synthesis = basis.synthesis(x, self._terms)
+        means = basis.combine(x, self._means.T).T
+        return [
+            Stratum(probability, _batches(piece, mean, synthesis, size, rng))
+            for probability, piece, mean in zip(
+                self.hyperposterior.probabilities, self.pieces, means, strict=True
+            )
+        ]
 
     def mean(self, view: View) -> Floats:
-        return self._combine(view, self._mean)
+        return self._combine(view, self.hyperposterior.probabilities @ self._means)
 
     @property
     def resolution(self) -> int:
@@ -82,11 +147,8 @@ class Expanded(RandomFunction):
         return steps_for(self._terms, self.prior.operator.dimension, rough)
 
     @cached_property
-    def _mean(self) -> Floats:
-        mean = np.zeros(self._terms)
-        for piece, probability in zip(self.pieces, self.hyperposterior.probabilities, strict=True):
-            mean[: piece.mean.size] += probability * piece.mean
-        return mean
+    def _means(self) -> Floats:
+        return np.array([np.pad(p.mean, (0, self._terms - p.mean.size)) for p in self.pieces])
 
     def _combine(self, view: View, coefficients: Floats) -> Floats:
         if view.image:
@@ -107,14 +169,29 @@ class Expanded(RandomFunction):
                 yield basis.values(x, first(terms))
 
 
+def _batches(
+    piece: Piece, mean: Floats, synthesis: Synthesis, size: int, rng: np.random.Generator
+) -> Iterator[Batch]:
+    """Where a few directions hold most of the variance, a norm varies much and needs many draws.
+
+    The rest of a draw then varies it little and costs the most, so versions share it.
+    """
+    rows, sampler = piece.split()
+    leading = synthesis(rows).astype(float)
+
+    def versions(centres: Floats) -> Iterator[Floats]:
+        while True:
+            values = rng.standard_normal((size, len(leading))) @ leading
+            yield np.add(values, centres, out=values)
+
+    for start in itertools.count(0, size):
+        rest = synthesis(sampler(size, rng))
+        if piece.roughness:
+            rest += piece.roughness**0.5 * rng.standard_normal(rest.shape, np.float32)
+        values = mean + rest
+        yield Batch(versions(values) if len(leading) else [values], start + np.arange(size))
+
+
 def certain(log_evidence: float) -> Hyperposterior:
     """The hyperposterior of a prior without a hyperparameter."""
     return Hyperposterior({}, np.ones(1), log_evidence)
-
-
-def coarse_terms(prior: Fixed, informed: int, terms: int) -> int:
-    """Fewer terms, if those left out hold under a thousandth of the variance past `informed`."""
-    least, rest = max(256, 16 * informed), prior.tail(informed)
-    while terms // 2 >= least and prior.tail(terms // 2) < 1e-3 * rest:
-        terms //= 2
-    return terms

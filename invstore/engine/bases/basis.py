@@ -2,7 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 # What a derivative does at the two ends: anything, vanish at both or at one, or agree.
 End = Literal["free", "zero", "left", "right", "equal"]
+# From coefficients as (draw, term) to values as (draw, point).
+Synthesis = Callable[[Floats], Floats]
 
 
 class System(ABC):
@@ -31,6 +34,7 @@ class System(ABC):
     ends: tuple[End, End] | None = None  # For the even and the odd derivatives, if known.
     regularity: float = math.inf  # The functions are in H^s for every smaller s.
     exactness: float = math.inf  # They approximate H^s at the best rate for every smaller s.
+    most_tabulated: ClassVar[int] = 2**26  # Past so many values, `combine` beats a table of them.
 
     @abstractmethod
     def values(self, x: Floats, k: Ranks) -> Floats:
@@ -56,6 +60,14 @@ class System(ABC):
         """Σ c_k e_k(x) over the first terms, for a vector c or for each column of a matrix."""
         k = first(len(coefficients))
         return np.concatenate([self.values(x[i], k) @ coefficients for i in chunks(len(x), k.size)])
+
+    def synthesis(self, x: Floats, terms: int) -> Synthesis:
+        """`combine` to single precision, for many batches at the same points."""
+        if len(x) * terms > self.most_tabulated:
+            return lambda c: self.combine(x, c.T).T
+        parts, k = chunks(len(x), terms), first(terms)
+        table = np.concatenate([self.values(x[i], k) for i in parts], dtype=np.float32)
+        return lambda c: c.astype(np.float32) @ table[:, : c.shape[1]].T
 
     def correlate(self, x: Floats, y: Floats, terms: int) -> Floats:
         """Σ_i e_k(x_i) y_i for k = 1…terms: the transpose of `combine`."""

@@ -29,6 +29,7 @@ class Trigonometric(System):
     shifts: ClassVar[tuple[float, float]]
     lags: ClassVar[tuple[float, float]] = (0, 0)
     sign: ClassVar[int] = -1
+    most_tabulated = 2**22
 
     def frequency(self, k: Ranks) -> Floats:
         return np.asarray(k + np.where(k % 2, self.shifts[1], self.shifts[0]), float)

@@ -11,7 +11,7 @@ from invstore.engine.dense.problem import Problem
 from invstore.engine.exact import Component, Normal
 from invstore.engine.hierarchy import Fixed
 from invstore.engine.noise import Noise
-from invstore.engine.pieces import Expanded, Piece, certain, coarse_terms
+from invstore.engine.pieces import Expanded, GaussianPiece, certain
 
 
 class DenseConjugate(Component):
@@ -90,29 +90,28 @@ class _Normal(Normal):
     def function(self) -> Expanded:
         member, mean = self.inference, self._mean[:, 0]
         evidence = (mean @ mean - np.log1p(member.values**2).sum()) / 2
-        return Expanded(member.prior, [_Rooted(member, member.root @ mean)], certain(evidence))
+        piece = _Rooted(member.prior, root := member.root, root @ mean)
+        return Expanded(member.prior, [piece], certain(evidence))
 
 
-class _Rooted(Piece):
+class _Rooted(GaussianPiece):
     """Correlated first terms, and then more that the data leave at their prior."""
 
-    def __init__(self, member: DenseConjugate, mean: Floats, terms: int = 0) -> None:
-        self._given, terms = (member, mean), terms or max(2**11, 2 * mean.size)
-        self._root = member.root
-        self._later = np.trim_zeros(member.prior.scales(np.arange(mean.size + 1.0, terms + 1)), "b")
+    def __init__(self, prior: Fixed, root: Floats, mean: Floats, terms: int = 0) -> None:
+        self.prior, self.informed = prior, -(-mean.size // 4)
+        terms = terms or max(2**11, 2 * mean.size)
+        self._root = root[:, np.argsort(-np.vecdot(root.T, root.T), stable=True)]
+        self._later = np.trim_zeros(prior.scales(np.arange(mean.size + 1.0, terms + 1)), "b")
         self.mean = np.pad(mean, (0, self._later.size))
-        self.roughness = member.prior.tail(terms)
+        self.roughness = prior.tail(terms)
+
+    def rooted(self, z: Floats) -> Floats:
+        first, later = np.split(z, [len(self._root)])
+        return np.concatenate([self._root @ first, self._later[:, None] * later])
 
     def variance(self, rows: Floats) -> Floats:
         first, later = np.split(rows, [len(self._root)], axis=1)
         return np.asarray(np.sum((first @ self._root) ** 2, axis=1) + later**2 @ self._later**2)
 
-    def draws(self, count: int, rng: np.random.Generator) -> Floats:
-        first, later = np.split(rng.standard_normal((count, self.mean.size)), [len(self._root)], 1)
-        return self.mean + np.hstack([first @ self._root.T, later * self._later])
-
-    def coarse(self) -> "_Rooted":
-        member, mean = self._given
-        return _Rooted(
-            member, mean, coarse_terms(member.prior, -(-mean.size // 4), max(2**11, 2 * mean.size))
-        )
+    def on(self, terms: int) -> "_Rooted":
+        return _Rooted(self.prior, self._root, self.mean[: len(self._root)], terms)

@@ -43,46 +43,48 @@ class Supremum(MeshRuler):
         # The tolerance is on a mean square, in which a cusp among many points would be lost.
         highest = np.argsort(np.abs(self._miss))[-4:]
         self._miss[highest] = miss(u[highest], tolerance)
-        self._ratio: float | None = None
         super().__init__(function, x, rng)
 
     def reduce(self, values: Floats) -> Floats:
+        """The distances, what they lose on every other point, and two sizes of the bends."""
         values -= self._mean
-        if self._ratio is None:
-            self._ratio = _shrinkage(self._on_lattice(values))
-        to_truth, to_mean = np.abs(values + self._miss), np.abs(values, out=values)
-        at_peaks = to_truth[:, self._size :].max(axis=1, initial=0)
-        return np.vstack([np.maximum(self._tops(to_truth), at_peaks), self._tops(to_mean)])
+        bends = _bends(self._on_lattice(values[:2]))
+        to_truth = np.add(values, self._miss)
+        sizes = np.abs(to_truth, out=to_truth), np.abs(values, out=values)
+        fine = np.stack([own.max(axis=1) for own in sizes])
+        coarse = np.stack([self._on_half(own) for own in sizes])
+        return np.vstack([fine, fine - coarse, np.outer(bends, np.ones(len(values)))])
 
-    def finish(self, kept: Floats) -> Floats:
-        fine, coarse, ratio = kept[::2], kept[1::2], self._ratio or 0
-        # In proportion to each distance, since the draws of a mixture differ in scale.
-        share = (fine - coarse).sum(axis=1) / (fine.sum(axis=1) + 1e-300) * ratio / (1 - ratio)
-        if share.max() > _MOST_CORRECTION:
+    def finish(self, kept: list[Floats], probabilities: Floats) -> list[Floats]:
+        distances, losses, bends = np.split(np.array([own.mean(axis=1) for own in kept]), 3, axis=1)
+        # The factor 2^(−order) for draws of this Hölder order. It is ¼ for smooth ones.
+        ratios = np.clip(bends[:, :1] / (bends[:, 1:] + 1e-300), 0.25, 0.95)
+        corrections = losses * ratios / (1 - ratios)
+        if (probabilities @ corrections > _MOST_CORRECTION * (probabilities @ distances)).any():
             raise LimitError(
                 "the posterior's draws are too rough for their supremum to be found to 1%; "
                 "use a smoother prior"
             )
-        return np.asarray(fine + share[:, None] * fine.mean(axis=1, keepdims=True))
+        return [own[:2] + more[:, None] for own, more in zip(kept, corrections, strict=True)]
 
     def _on_lattice(self, values: Floats) -> Floats:
         return values[:, : self._size].reshape(-1, *self._shape)
 
-    def _tops(self, values: Floats) -> Floats:
-        """The maximum of each row on the mesh, and on every other point of it."""
-        fine, axes = self._on_lattice(values), tuple(range(1, len(self._shape) + 1))
-        coarse = fine[:, *[slice(None, None, 2)] * len(axes)]
-        return np.stack([fine.max(axis=axes), coarse.max(axis=axes)])
+    def _on_half(self, values: Floats) -> Floats:
+        """The maximum of each row on every other point of the lattice, and at the truth's peaks."""
+        axes = tuple(range(1, len(self._shape) + 1))
+        half = self._on_lattice(values)[:, *[slice(None, None, 2)] * len(axes)]
+        at_peaks = values[:, self._size :].max(axis=1, initial=0)
+        return np.asarray(np.maximum(half.max(axis=axes), at_peaks))
 
 
 def _lattice(side: int, dimension: int) -> Floats:
     return np.indices([side + 1] * dimension).reshape(dimension, -1).T / side
 
 
-def _shrinkage(draws: Floats) -> float:
-    """The factor 2^(−order) for draws of this Hölder order. It is ¼ for smooth ones."""
-    fine, coarse = (np.abs(np.diff(draws[:, ::step], 2, axis=1)).mean() for step in (1, 2))
-    return float(np.clip(fine / (coarse + 1e-300), 0.25, 0.95))
+def _bends(draws: Floats) -> Floats:
+    """The mean size of the second differences on the lattice, and on every other point of it."""
+    return np.array([np.abs(np.diff(draws[:, ::step], 2, axis=1)).mean() for step in (1, 2)])
 
 
 def peaks(

@@ -46,4 +46,4 @@ class GaugeRuler(Ruler):
         to_mean = np.vecdot(deviations, deviations) + tails * (not gauge.finite)
         error = float(miss @ miss + gauge.rest)
         to_truth = to_mean + 2 * deviations @ miss + error
-        return Distances(error, to_truth, to_mean, series.stride, weights)
+        return Distances(error, to_truth, to_mean, series.groups(0, states.size), weights)

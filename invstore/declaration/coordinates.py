@@ -15,12 +15,9 @@ def layout_of(experiment: Experiment, records: list[SettingRecord]) -> Layout:
                 key, along, experiment.parts[key], experiment.numbers["beta"]
             )
         else:
-            whole = key not in ("beta", "sigma", "level") and {
-                *map(type, experiment.numbers[key])
-            } == {int}
-            coordinates[key] = Coordinate(
-                along, [v if whole else float(v) for v in experiment.numbers[key]]
-            )
+            numbers = experiment.numbers[key]
+            whole = key not in ("beta", "sigma", "level") and {*map(type, numbers)} == {int}
+            coordinates[key] = Coordinate(along, [v if whole else float(v) for v in numbers])
     for name in records[0].predictions:
         values = [record.predictions[name] for record in records]
         coordinates[name] = Coordinate(experiment.dimensions[:-1], values)
@@ -44,7 +41,7 @@ def _part_coordinates(
         name for variant in variants for name in flattened(variant.parameters)
     ):
         tied = any(name in variant.ties for variant in variants)
-        tables = (v.resolved(beta) for v in variants for beta in (betas if tied else [1]))
+        tables = (v.at(beta).parameters for v in variants for beta in (betas if tied else [1]))
         given = [flattened(table).get(name) for table in tables]
         if not any(isinstance(value, list | dict) for value in given):
             # A coordinate has one type, so numbers become text beside a word such as "optimal".

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from invstore.declaration.values import MAX_LIST, entries, plain, shown, word
+from invstore.declaration.values import entries, plain, refuse_long, shown, word
 from invstore.engine.setting import KINDS
 from invstore.errors import InputError
 
@@ -49,6 +49,5 @@ def _load(name: Any, where: str, folder: Path) -> Any:
         raise InputError(f"{where}: {path} is not an array that numpy.save wrote.") from None
     if array.dtype.kind not in "biuf":
         raise InputError(f"{where}: {path} must hold real numbers, not {array.dtype}.")
-    if array.size > MAX_LIST:
-        raise InputError(f"{where}: {path} has more than {MAX_LIST:,} entries.")
+    refuse_long(array.size, f"{where}: {path}")
     return plain(np.asarray(array, float), where)

@@ -9,6 +9,7 @@ from invstore.declaration.values import number, plain, shown, word
 from invstore.errors import InputError
 
 _NUMERIC = ("beta", "n", "seed", "revision")
+_VERBATIM = ("experiment", "label")
 
 
 class Filter(NamedTuple):
@@ -18,6 +19,7 @@ class Filter(NamedTuple):
     texts: tuple[str, ...] = ()
     numbers: tuple[float, ...] = ()
     bounds: tuple[float, float] | None = None  # Both count as inside.
+    typed: str | None = None  # All that follows the first =. The texts are ways to read it.
 
 
 def read(conditions: Iterable[str], keywords: Mapping[str, Any]) -> list[Filter]:
@@ -26,14 +28,16 @@ def read(conditions: Iterable[str], keywords: Mapping[str, Any]) -> list[Filter]
 
 
 def _condition(text: str) -> Filter:
-    if not (parts := re.fullmatch(r"\s*(\w+)\s*([<>]=?|==?)\s*(.+?)\s*", str(text))):
+    if not (parts := re.fullmatch(r"\s*(\w+)\s*([<>]=?|=)(.+)", str(text))):
         raise InputError(f"{text} is no condition. Write one like beta=0.5,1 or 'n>=1e6'.")
     name, sign, value = parts.groups()
-    if sign.startswith("="):
+    if sign == "=":
+        listed = value.removeprefix("=").strip()
         # A label may have commas of its own, as in gaussian(scale=2, smoothness=1).
-        choices = [choice.strip() for choice in re.split(r",(?![^(]*\))", value)]
-        return _keyword(name, choices if name in _NUMERIC else [value, *choices])
-    bound, outwards = _number(name, value), math.inf if ">" in sign else -math.inf
+        choices = [choice.strip() for choice in re.split(r",(?![^(]*\))", listed)]
+        whole = [] if name in _NUMERIC else [value, value.strip(), listed]
+        return _keyword(name, [*whole, *choices])._replace(typed=value)
+    bound, outwards = _number(name, value.strip()), math.inf if ">" in sign else -math.inf
     bound = bound if "=" in sign else math.nextafter(bound, outwards)
     return Filter(name, bounds=(bound, outwards) if ">" in sign else (outwards, bound))
 
@@ -48,11 +52,13 @@ def _keyword(name: str, value: Any) -> Filter:
     given = plain(list(value) if isinstance(value, set | frozenset) else value, name)
     texts, numbers = set[str](), set[float]()
     for entry in given if isinstance(given, list) else [given]:
-        if isinstance(entry, bool) or entry in ("true", "false"):
+        if name in _VERBATIM:
+            texts.add(entry if isinstance(entry, str) else shown(entry))
+        elif isinstance(entry, bool) or entry in ("true", "false"):
             texts.add(str(entry).lower())
             numbers.add(entry in (True, "true"))
         elif isinstance(entry, str) and name not in _NUMERIC:
-            texts |= {entry} if name in ("experiment", "label") else {entry, word(entry)}
+            texts |= {entry, word(entry)}
             if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", entry):
                 numbers.add(_number(name, entry))
         else:

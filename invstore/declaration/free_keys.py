@@ -31,9 +31,10 @@ class Choice(Variant):
     def ties(self) -> list[str]:
         return ["smoothness"] if self.parameters.get("smoothness") == TIE else []
 
-    def argument(self, parameters: dict[str, Any]) -> Any:
-        """What the function gets, given this choice's resolved parameters."""
-        return self.given | parameters if isinstance(self.given, dict) else self.given
+    @property
+    def argument(self) -> Any:
+        """What the function gets, once no tie is left."""
+        return self.given | self.parameters if isinstance(self.given, dict) else self.given
 
 
 def read_keys(text: dict[str, Any]) -> tuple[dict[str, list[Any]], dict[str, list[Entry]]]:

@@ -3,8 +3,9 @@
 import itertools
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import cache, partial
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from operator import methodcaller
 from typing import Any
 
 from invstore.declaration import arrays
@@ -23,7 +24,36 @@ from invstore.errors import InputError
 from invstore.theory.rate import Target
 from invstore.theory.rates import predict
 
-# For each key a number, or a variant and its twin whose arrays are packed.
+
+@dataclass(frozen=True)
+class _Option:
+    """A variant on an axis. Many settings share it, so what they need of it is worked out once."""
+
+    key: str
+    variant: Any
+    packed: Any  # The variant with each long array by its hash.
+
+    def at(self, beta: float) -> "_Option":
+        if not self.variant.ties:
+            return self
+        return _Option(self.key, self.variant.at(beta), self.packed.at(beta))
+
+    @cached_property
+    def part(self) -> Any:
+        return KINDS[self.key].build(self.variant.table)
+
+    @cached_property
+    def parameters(self) -> dict[str, float | str]:
+        """Its kind and its parameters, by the names that a query uses."""
+        tagged = flattened({name: _tagged(value) for name, value in self.packed.table.items()})
+        return {
+            self.key if name == "kind" else f"{self.key}_{name}": _tagged(value, whole=True)
+            for name, value in tagged.items()
+            if value is not None
+        }
+
+
+# For each key a number or an option.
 Point = dict[str, Any]
 
 
@@ -34,14 +64,16 @@ def expand(experiment: Experiment) -> Grid:
     axes: dict[str, list[Any]] = dict(experiment.numbers)
     for key, variants in experiment.parts.items():
         packed = (arrays.pack(v.parameters, arrays.IN_A_SETTING, attachments) for v in variants)
-        axes[key] = [(v, replace(v, parameters=p)) for v, p in zip(variants, packed, strict=True)]
+        twins = zip(variants, packed, strict=True)
+        axes[key] = [_Option(key, v, replace(v, parameters=p)) for v, p in twins]
     keys, lacking = experiment.keys[:-1], cache(lambda rule: unmet_sizes(rule, axes["n"]))
     record = _own if experiment.has_own_model else partial(_built_in, lacking=lacking)
-    points = itertools.product(*(axes[key] for key in keys))
-    records = [record(dict(zip(keys, values, strict=True))) for values in points]
+    records = []
+    for values in itertools.product(*(axes[key] for key in keys)):
+        point = dict(zip(keys, values, strict=True))
+        records.append(record(_each(point, methodcaller("at", point["beta"]))))
     if all(record.unmet for record in records):
         _refuse_if_meaningless(records, experiment.origin)
-
     return Grid(layout_of(experiment, records), records, attachments)
 
 
@@ -65,16 +97,16 @@ def _refuse_if_meaningless(records: list[SettingRecord], origin: str) -> None:
 
 
 def _built_in(point: Point, lacking: Callable[[Sizes], dict[int, str]]) -> SettingRecord:
-    plain, packed = _tables(point, 0), _tables(point, 1)
-    setting = Setting.from_plain(plain)
+    setting = Setting(**_each(point, lambda option: option.part))
+    packed = _each(point, lambda option: option.packed.table)
     variables = setting.variables
     targets = (t for t in Target if t is not Target.RISK or t.value[0] in variables)
     rates = {target: predict(setting, target) for target in targets}
     return SettingRecord(
         *identify(packed),
-        plain=plain,
+        plain=_each(point, lambda option: option.variant.table),
         packed=packed,
-        parameters=_flat(packed),
+        parameters=_parameters(point),
         noise_key=setting.noise_key,
         unmet=setting.unmet(),
         unmet_sizes=lacking(setting.model.sizes(setting.design, setting.operator)),
@@ -88,42 +120,23 @@ def _built_in(point: Point, lacking: Callable[[Sizes], dict[int, str]]) -> Setti
 
 
 def _own(point: Point) -> SettingRecord:
-    tables, beta = _tables(point, 1), point["beta"]
-    plain, packed = (
-        {
-            "model": tables["model"],
-            "arguments": {
-                key: v[twin].argument(v[twin].resolved(beta)) if isinstance(v, tuple) else v
-                for key, v in point.items()
-                if key != "model"
-            },
-        }
-        for twin in (0, 1)
-    )
+    model, given = point["model"].packed.table, {k: v for k, v in point.items() if k != "model"}
+    plain = {"model": model, "arguments": _each(given, lambda option: option.variant.argument)}
+    packed = {"model": model, "arguments": _each(given, lambda option: option.packed.argument)}
     # A number is found as a number, also where it shares its list with words.
     numbers = {key: v for key, v in packed["arguments"].items() if type(v) in (int, float)}
-    return SettingRecord(*identify_own(packed), plain, packed, _flat(tables | numbers), "own")
+    return SettingRecord(*identify_own(packed), plain, packed, _parameters(point | numbers), "own")
 
 
-def _tables(point: Point, twin: int) -> dict[str, Any]:
-    """Each part as a table of its kind and its parameters, with ties to beta resolved."""
-    return {
-        key: {"kind": v[twin].part.kind, **v[twin].resolved(point["beta"])}
-        if isinstance(v, tuple)
-        else v
-        for key, v in point.items()
-    }
+def _each(point: Point, view: Callable[[_Option], Any]) -> dict[str, Any]:
+    """The point with its numbers as they are, and this view of each option."""
+    return {key: view(v) if isinstance(v, _Option) else v for key, v in point.items()}
 
 
-def _flat(packed: dict[str, Any]) -> dict[str, float | str]:
-    """Parts by their kind, and their parameters by the names that a query uses."""
-    flat = {}
-    for key, value in packed.items():
-        table = value if isinstance(value, dict) else {"kind": value}
-        tagged = {name: _tagged(entry) for name, entry in table.items()}
-        for name, entry in flattened(tagged).items():
-            if entry is not None:
-                flat[key if name == "kind" else f"{key}_{name}"] = _tagged(entry, whole=True)
+def _parameters(point: Point) -> dict[str, float | str]:
+    flat: dict[str, float | str] = {}
+    for key, value in point.items():
+        flat |= value.parameters if isinstance(value, _Option) else {key: value}
     return flat
 
 

@@ -80,9 +80,7 @@ def hold_to_contract(parts: Mapping[str, Sequence[Variant]], origin: object) -> 
     from invstore.testing import BOUND, verify
 
     tables = (
-        (key, role, {"kind": variant.part.kind, **variant.resolved(1)})
-        for key, role in KINDS.items()
-        for variant in parts[key]
+        (key, role, variant.at(1).table) for key, role in KINDS.items() for variant in parts[key]
     )
     seen: dict[Part, str] = {}
     for key, role, table in tables:

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from invstore.declaration.variants import Variant
 from invstore.engine.designs import Sizes
@@ -12,7 +11,8 @@ from invstore.errors import InputError
 
 def admitted(sizes: list[int], is_range: bool, parts: Mapping[str, list[Variant]]) -> list[int]:
     """A range is rounded. A listed size is refused if no setting of the grid can have it."""
-    built = [[_built(key, v) for v in parts[key]] for key in ("model", "design", "operator")]
+    roles = "model", "design", "operator"
+    built = [[KINDS[role].build(variant.table) for variant in parts[role]] for role in roles]
     rules = {model.sizes(design, operator) for model, design, operator in itertools.product(*built)}
     if is_range:
         # Squares serve one dimension too, so a grid of both needs no other sizes.
@@ -29,10 +29,6 @@ def admitted(sizes: list[int], is_range: bool, parts: Mapping[str, list[Variant]
 def unmet_sizes(rule: Sizes, sizes: list[int]) -> dict[int, str]:
     """Why a setting with this rule cannot have some of the grid's sizes."""
     return {n: f"n {_complaint(n, [rule])}" for n in sizes if rule.nearest(n) != n}
-
-
-def _built(role: str, variant: Variant) -> Any:
-    return KINDS[role].build({"kind": variant.part.kind, **variant.parameters})
 
 
 def _complaint(n: int, rules: Iterable[Sizes]) -> str:

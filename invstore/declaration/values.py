@@ -44,7 +44,9 @@ def word(text: str) -> str:
 def plain(value: Any, where: str = "", spell: Callable[[str], str] = word, depth: int = 0) -> Any:
     """The value in JSON's types, with its numbers and keys in their one spelling."""
     if hasattr(value, "__array__"):
-        value = np.asarray(value).tolist()
+        array = np.asarray(value)
+        refuse_long(array.size, where)
+        value = array.tolist()
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float):
@@ -60,10 +62,14 @@ def plain(value: Any, where: str = "", spell: Callable[[str], str] = word, depth
             table[key] = plain(entry, inside(where, key), spell, depth + 1)
         return table
     if isinstance(value, Sequence) and not isinstance(value, bytes):
-        if value[MAX_LIST:]:
-            raise InputError(f"{where} has more than {MAX_LIST:,} entries.")
+        refuse_long(len(value[: MAX_LIST + 1]), where)  # A range may be too long to have a length.
         return [number(v) if type(v) is float else plain(v, where, spell, depth + 1) for v in value]
     raise InputError(f"{where} must be a number, text, a list or a table, not {value!r}.")
+
+
+def refuse_long(size: int, where: str) -> None:
+    if size > MAX_LIST:
+        raise InputError(f"{where} has more than {MAX_LIST:,} entries.")
 
 
 def digest(value: Any) -> str:

@@ -4,9 +4,9 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, NamedTuple, get_args, get_origin
+from typing import Any, NamedTuple, Self, get_args, get_origin
 
 from invstore.declaration.values import (
     checked,
@@ -37,8 +37,14 @@ class Variant:
     def ties(self) -> list[str]:
         return [name for name in tied(self.part) if self.parameters[name] == TIE]
 
-    def resolved(self, beta: float) -> dict[str, Any]:
-        return self.parameters | dict.fromkeys(self.ties, beta)
+    @property
+    def table(self) -> dict[str, Any]:
+        """As a role builds a part from it, once no tie is left."""
+        return {"kind": self.part.kind, **self.parameters}
+
+    def at(self, beta: float) -> Self:
+        """With beta in place of its ties."""
+        return replace(self, parameters=self.parameters | dict.fromkeys(self.ties, beta))
 
 
 class Entry(NamedTuple):
@@ -188,8 +194,13 @@ def _parameter_sets(entry: Entry) -> Iterator[dict[str, Any]]:
         # Beta has the range of the parameters that may follow it, so any value of it will do.
         fields = given | inner | dict.fromkeys(ties, 1)
         part = checked(entry.part.model_validate, fields, entry.where)
-        tables = {name: given[name] for name in inner}
-        yield plain(part.model_dump()) | tables | dict.fromkeys(ties, TIE)
+        # What validation left as given is in its one spelling already, and may be a long array.
+        yield {
+            name: given[name]
+            if name in (*inner, *ties) or (name in given and given[name] == value)
+            else plain(value, name)
+            for name, value in part.model_dump().items()
+        }
 
 
 def _brief(value: Any) -> str:

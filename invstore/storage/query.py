@@ -112,6 +112,10 @@ def _statement(
             own = sql.select(revisions.c.id).join(experiments)
             statement = statement.where(revision.in_(own.where(_text(experiments.c.name, wanted))))
         elif wanted.name == "label":
+            # A label that has commas, or starts with =, is not read as anything else.
+            typed = sql.exists().where(labels.c.text == wanted.typed)
+            if connection.scalar(sql.select(typed)):
+                wanted = wanted._replace(texts=(str(wanted.typed),))
             holds = points.c.position // labels.c.stride % labels.c.length == labels.c.place
             same = labels.c.revision_id == points.c.revision_id
             statement = statement.where(
@@ -178,7 +182,7 @@ def _meets(table: Any, wanted: Filter) -> Any:
 def _text(column: sql.Column[str], wanted: Filter) -> Any:
     if wanted.bounds:
         raise InputError(f"{wanted.name} is text, and so takes no range.")
-    return column.in_([*wanted.texts, *map(str, wanted.numbers)])
+    return column.in_(wanted.texts)
 
 
 def _whole(column: sql.Column[int], wanted: Filter) -> Any:

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 
 from invstore import InputError
@@ -83,3 +84,9 @@ def test_a_broken_file_is_named_with_the_cause(tmp_path, name, content, message)
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=f"{name}: {message}"):
         parse(tmp_path / name)
+
+
+@pytest.mark.parametrize("values", [np.broadcast_to(1.0, (10**5, 10**5)), range(10**30)])
+def test_an_array_past_the_limit_is_refused_before_it_is_read(study, values):
+    with pytest.raises(InputError, match=r"truth.values has more than 10,000,000 entries"):
+        parse(study | {"truth": {"kind": "coefficients", "values": values}})

@@ -75,6 +75,20 @@ def test_no_match_is_an_empty_result(declared, store, filters):
         assert own.query(**filters).invstore.summary().compute().sizes == {"configuration": 0}
 
 
+def test_a_label_is_found_as_typed_before_it_is_read_as_a_list_or_a_number(store, study):
+    labels = ["=1+1", "1+1", "a,b", "a", "b", " a", "007", "7", "true", ">2", "f(x"]
+    priors = [{"kind": "gaussian", "scale": i + 1, "label": text} for i, text in enumerate(labels)]
+    store.declare(study | {"prior": priors, "beta": 1, "n": 10})
+
+    def matched(*conditions, **keywords):
+        return [labels[int(s) - 1] for s in store.query(*conditions, **keywords).prior_scale.values]
+
+    for label in labels:
+        assert matched(f"label={label}") == matched(label=label) == [label]
+    assert matched("label==a", "beta==1") == ["a"]
+    assert matched("label = b, 7") == matched(label=["b", 7]) == ["b", "7"]
+
+
 def test_a_ragged_query_marks_what_was_not_declared(store):
     text = {"prior": "gaussian", "beta": 1}
     Writer(store, text | {"name": "a", "n": [1, 2], "seeds": 2}).commit([0, 1], [0])

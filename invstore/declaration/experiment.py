@@ -22,7 +22,7 @@ from invstore.engine.part import Part, nested
 from invstore.engine.setting import KINDS
 from invstore.errors import InputError
 from invstore.seeds import Seeds
-from invstore.theory import rates
+from invstore.theory import predictions
 
 NAME = r"[^\W_][\w.-]{0,59}"
 
@@ -74,7 +74,7 @@ class Experiment:
             return digest([self.packed[0], [code.digest for code in self.code]])
         versions = {name: part.version for name, part in _used(self.parts).items()}
         code = [code.digest for code in self.code]
-        return digest([self.packed[0], code, versions, setting.VERSION, rates.VERSION])
+        return digest([self.packed[0], code, versions, setting.VERSION, predictions.VERSION])
 
 
 def parse(

@@ -21,8 +21,8 @@ from invstore.engine.designs import Sizes
 from invstore.engine.part import Role, nested
 from invstore.engine.setting import KINDS, Setting
 from invstore.errors import InputError
+from invstore.theory.predictions import predict
 from invstore.theory.rate import Target
-from invstore.theory.rates import predict
 
 
 @dataclass(frozen=True)

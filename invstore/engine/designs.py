@@ -51,6 +51,7 @@ class Design(Part):
     """Points x_1, …, x_n in the domain of Af."""
 
     is_random: ClassVar[bool] = False
+    suits_polynomials: ClassVar[bool] = False  # Whether they, not waves, interpolate at its points.
 
     @property
     def law(self) -> BetaLaw | None:
@@ -63,6 +64,10 @@ class Design(Part):
 
     def sizes(self, operator: Operator) -> Sizes:
         return Sizes(most=MOST_POINTS)
+
+    def caveat(self, operator: Operator) -> str | None:
+        """Why the theorems on regression do not cover it, or None if they do."""
+        return "Assumption 2.7 is not known for these points; invstore check measures it"
 
     def unmet(self, setting: "Setting") -> str | None:
         if setting.model.has_design or self == Grid():
@@ -83,11 +88,15 @@ class Grid(Design):
         sizes = Sizes(operator.dimension)
         return sizes if Regular.is_summed(operator) else sizes._replace(most=MOST_POINTS)
 
+    def caveat(self, operator: Operator) -> str | None:
+        return None if Regular.is_summed(operator) else super().caveat(operator)
+
 
 class Gauss(Design):
     """The m Gauss–Legendre nodes on each axis, with n = m^d. They crowd towards the ends."""
 
     kind = "gauss"
+    suits_polynomials = True
     law: ClassVar[BetaLaw] = (0.5, 0.5)
 
     def sample(self, operator: Operator, n: int, rng: np.random.Generator) -> Sample:
@@ -96,6 +105,9 @@ class Gauss(Design):
 
     def sizes(self, operator: Operator) -> Sizes:
         return Sizes(operator.dimension, most=MOST_POINTS)
+
+    def caveat(self, operator: Operator) -> str:
+        return "Assumption 2.7 fails: at Gauss nodes (10) holds only with quadrature weights"
 
 
 class Random(Design):
@@ -115,6 +127,9 @@ class Random(Design):
         shape = (n,) if operator.dimension == 1 else (n, operator.dimension)
         u = rng.random(shape) if self.a == self.b == 1 else rng.beta(self.a, self.b, shape)
         return Placed(operator.image_domain.place(u), self.law, is_shared=False)
+
+    def caveat(self, operator: Operator) -> str:
+        return "Assumption 2.7 fails: random points come too close to each other for (10)"
 
 
 class Listed(Design):

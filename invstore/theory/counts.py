@@ -5,35 +5,27 @@ likelihoods are those of white noise without an operator, and the Hellinger dist
 error of the probability are equivalent to the distance in L².
 """
 
-from dataclasses import replace
 from functools import singledispatch
 
+from invstore.engine.designs import Design
 from invstore.engine.norms import UNIFORM
 from invstore.engine.priors.densities import Histogram, KernelMixture
 from invstore.engine.priors.prior import Prior
-from invstore.engine.setting import Setting
-from invstore.theory import priors, scope
+from invstore.theory import priors
 from invstore.theory.priors import Problem
-from invstore.theory.rate import Rate, Target, bound
+from invstore.theory.rate import Rate, bound
 
 # P(|Ψ(f0) − ½| ≤ t) ≲ t^m. The truths have the mean zero, and cross it with a slope.
 MARGIN = 1
 
 
-def rate(setting: Setting, target: Target) -> Rate:
-    if target is Target.RISK:
-        return _risk(rate(setting, Target.PREDICTION))
-    order = scope.sobolev_order(setting)
-    problem = Problem(beta=setting.beta, gamma=0, d=1, target=target, discrete=False, order=order)
-    found = replace(_of_prior(setting.prior, problem), minimax=problem.minimax(setting.beta))
-    found = scope.in_norm_and_basis(found, setting, target)
-    if setting.model.has_design and setting.design.law != UNIFORM:
-        reason = "the rates need a design whose density is bounded away from zero and infinity"
-        return Rate(source=reason, minimax=found.minimax)
-    return found
+def caveat(design: Design) -> str | None:
+    if design.law == UNIFORM:
+        return None
+    return "the rates need a design whose density is bounded away from zero and infinity"
 
 
-def _risk(estimation: Rate) -> Rate:
+def risk(estimation: Rate) -> Rate:
     """The excess risk is at most the error in L² to the power 2(1 + m)/(2 + m)."""
     if estimation.predicted is None:
         return Rate(source=estimation.source)
@@ -47,14 +39,12 @@ def _risk(estimation: Rate) -> Rate:
 
 
 @singledispatch
-def _of_prior(prior: Prior, problem: Problem) -> Rate:
-    found = priors.rate(prior, problem)
-    if found.predicted is None:
-        return found
-    return replace(found, source=f"{found.source}, carried over from white noise as in the notes")
+def rate(prior: Prior, problem: Problem) -> Rate:
+    remark = ", carried over from white noise as in the notes"
+    return priors.rate(prior, problem).annotated(remark)
 
 
-@_of_prior.register
+@rate.register
 def _histogram(prior: Histogram, problem: Problem) -> Rate:
     if isinstance(prior.bins, int):
         return Rate(source="with a fixed number of bins the bias does not vanish")
@@ -67,7 +57,7 @@ def _histogram(prior: Histogram, problem: Problem) -> Rate:
     return bound(exponent, source, adaptive=adaptive, log_power=log_power)
 
 
-@_of_prior.register
+@rate.register
 def _kernels(prior: KernelMixture, problem: Problem) -> Rate:
     if problem.beta < 0.5:
         return Rate(source="at most 4 sqrt(n) kernels are too few for beta < 1/2")

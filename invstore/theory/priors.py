@@ -12,7 +12,7 @@ from invstore.engine.priors.prior import Prior
 from invstore.engine.priors.series import Galerkin, Series
 from invstore.theory.rate import Rate, Target, bound
 
-_KNAPIK = "Knapik, van der Vaart and van Zanten"
+KNAPIK = "Knapik, van der Vaart and van Zanten"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +47,11 @@ def rate(prior: Prior, problem: Problem) -> Rate:
     return _mild(prior, problem)
 
 
+def fixed_smoothness(prior: Prior) -> float | None:
+    """The smoothness of a Gaussian prior that changes with neither n nor the data."""
+    return prior.smoothness if isinstance(prior, Gaussian) and not prior.scale_exponent else None
+
+
 @singledispatch
 def _mild(prior: Prior, problem: Problem) -> Rate:
     return Rate(source=f"no theorem covers the prior {prior.kind}")
@@ -66,7 +71,7 @@ def _gaussian(prior: Gaussian, problem: Problem) -> Rate:
     in_paper = s == 0 and a + problem.gamma > problem.d / 2
     # Where the bias just saturates, a truth that is barely not in H_β costs a root of a logarithm.
     log_power = 0.5 * (bias <= spread and math.isclose(saturation, 1))
-    source = "Theorem 5.1" if in_paper else f"{_KNAPIK}, 2011"
+    source = "Theorem 5.1" if in_paper else f"{KNAPIK}, 2011"
     return bound(min(bias, spread), source, adaptive=False, log_power=log_power)
 
 
@@ -130,7 +135,7 @@ def _severe_gaussian(prior: Gaussian, problem: Problem) -> Rate:
     if prior.scale_exponent:
         return Rate(source="the rate of a severely ill-posed problem needs scale_exponent = 0")
     order = math.inf if problem.target is Target.SPREAD else problem.beta
-    return _logarithmic(min(prior.smoothness, order), f"{_KNAPIK}, 2013", problem)
+    return _logarithmic(min(prior.smoothness, order), f"{KNAPIK}, 2013", problem)
 
 
 @_severe.register

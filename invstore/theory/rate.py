@@ -1,6 +1,6 @@
 """What a theorem says about one variable."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 
@@ -26,6 +26,14 @@ class Rate:
     base: str = "n"
     claim: str = ""
     source: str
+
+    def withheld(self, reason: str) -> "Rate":
+        """No prediction, though the minimax rate stands."""
+        return Rate(source=reason, minimax=self.minimax, base=self.base)
+
+    def annotated(self, remark: str) -> "Rate":
+        """With more said of the source, if there is a prediction."""
+        return self if self.predicted is None else replace(self, source=self.source + remark)
 
 
 def bound(exponent: float, source: str, *, adaptive: bool, log_power: float = 0.0) -> Rate:

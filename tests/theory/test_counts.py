@@ -2,8 +2,8 @@
 
 import pytest
 
+from invstore.theory.predictions import predict
 from invstore.theory.rate import Target
-from invstore.theory.rates import predict
 from tests.engine.cells import setting
 
 MATCHED = {"kind": "gaussian", "smoothness": "beta"}

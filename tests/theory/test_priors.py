@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from invstore.theory.predictions import predict
 from invstore.theory.rate import Target
-from invstore.theory.rates import predict
 from tests.engine.cells import compute, setting
 
 MIXTURE = {"kind": "gaussian_mixture", "smoothness": 1}

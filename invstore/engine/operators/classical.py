@@ -80,6 +80,7 @@ class Heat(DiagonalOperator):
     kind = "heat"
     basis = Sine()
     smoothing: ClassVar[float] = math.inf
+    caveat: ClassVar[None] = None  # The theorems for an infinite γ are about these κ_k.
 
     time: float = Field(0.02, ge=1e-12, le=10, description="When the temperature is observed.")
 

@@ -1,6 +1,6 @@
 """The user's own discretised operator."""
 
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -24,6 +24,9 @@ class Matrix(Operator):
 
     kind = "matrix"
     file_holds = "values"
+    caveat: ClassVar[str] = (
+        "Assumption 2.4 fails: a matrix has a finite rank, so it is not injective"
+    )
 
     values: list[Row] = Field(min_length=1, description="The rows of M.")
 

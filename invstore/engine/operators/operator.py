@@ -77,6 +77,11 @@ class Operator(Part):
         """The number of equal cells on which every Af is constant, if there are such."""
         return None
 
+    @property
+    def caveat(self) -> str | None:
+        """Why the theorems do not cover it, or None if they do."""
+        return f"Assumption 2.4 is not known for {self.kind}; invstore check measures it"
+
     def on_a_line(self) -> "Operator | None":
         """The same operator in one dimension, if its basis is a product of that one's."""
         return None
@@ -106,6 +111,11 @@ class DiagonalOperator(Operator):
     def smoothing(self) -> float:
         near, far = self.singular_values(np.array([2.0**30, 2.0**40]))
         return round(self.dimension * math.log2(near / far) / 10, 6) if far > 0 else math.inf
+
+    @property
+    def caveat(self) -> str | None:
+        is_mild = self.smoothing < math.inf
+        return None if is_mild else "Assumption 2.5 needs a finite order of smoothing gamma"
 
     @property
     def stepped_ranks(self) -> int:

@@ -19,6 +19,9 @@ class Abel(IntegralOperator):
     kind = "abel"
     nature = Nature(1, radial=True)
     smoothing: ClassVar[float] = 0.5
+    caveat: ClassVar[str] = (
+        "Assumption 2.4 fails: abel smooths by gamma = 1/2, but by 1 at the centre r = 0"
+    )
 
     def apply(self, functions: Functions, x: Floats, rule: Mesh) -> Floats:
         weighted = (rule.weights * rule.x)[:, None] * functions(rule.x)

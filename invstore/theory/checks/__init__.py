@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from invstore.engine.setting import Setting
 from invstore.theory.checks import approximation, contraction, interpolation, priors
 from invstore.theory.checks.finding import Finding
+from invstore.theory.predictions import predict
 from invstore.theory.rate import Target
-from invstore.theory.rates import predict
 
 __all__ = ["Finding", "check"]
 

@@ -17,7 +17,6 @@ from invstore.engine.bases.basis import System
 from invstore.engine.data import Linear
 from invstore.engine.gauges import Gauge
 from invstore.engine.hierarchy import Continuous, Fixed, Hierarchy, Truncated
-from invstore.engine.models import Regression, WhiteNoise
 from invstore.engine.norms import L2
 from invstore.engine.observations import white_noise
 from invstore.engine.sequences.sums import END, rule, tail_sum
@@ -27,8 +26,8 @@ from invstore.theory import saddlepoint
 from invstore.theory.checks.approximation import obliqueness
 from invstore.theory.checks.finding import FLAT, Finding, bounded, slope
 from invstore.theory.checks.priors import hierarchy
+from invstore.theory.predictions import predict
 from invstore.theory.rate import Target
-from invstore.theory.rates import predict
 from invstore.theory.saddlepoint import Form
 
 _TERMS = 256
@@ -85,7 +84,7 @@ def findings(setting: Setting, system: System) -> Iterator[Finding]:
 
 def _obstacle(setting: Setting, system: System) -> str | None:
     prior = hierarchy(setting, 10**6)
-    if not isinstance(setting.model, Regression | WhiteNoise):
+    if not setting.model.is_gaussian:
         return "needs Gaussian noise"
     if prior is None or not prior.law.is_gaussian:
         return "measured only for priors that are mixtures of Gaussians"

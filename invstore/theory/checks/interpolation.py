@@ -14,7 +14,7 @@ from invstore.engine.arrays import Floats, first
 from invstore.engine.bases.basis import System
 from invstore.engine.bases.polynomials import LEGENDRE
 from invstore.engine.bases.tensor import power
-from invstore.engine.designs import Design, Gauss
+from invstore.engine.designs import Design
 from invstore.engine.domains import Cube
 from invstore.engine.memory import remembered
 from invstore.engine.operators import Operator
@@ -37,7 +37,7 @@ def findings(operator: Operator, design: Design, prior: System, beta: float) -> 
     if design.sizes(operator).least == 1 and is_product(_points(operator, design, 2**d)):
         operator, prior = on_an_axis(operator, prior)
     spaces = {operator.image_basis: "the ψ_k"}
-    if isinstance(design, Gauss) and isinstance(operator.image_domain, Cube):
+    if design.suits_polynomials and isinstance(operator.image_domain, Cube):
         spaces = {power(LEGENDRE, operator.dimension): "polynomials"}
     if prior != operator.basis:
         spaces.setdefault(prior, "the prior's basis")

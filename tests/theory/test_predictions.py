@@ -1,8 +1,14 @@
 """Which assumption a setting fails, and the rates in other norms."""
 
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
 import pytest
 
-from invstore.theory.rates import Target, predict
+from invstore import parts
+from invstore.theory.predictions import predict
+from invstore.theory.rate import Target
 from tests.engine.cells import setting
 
 
@@ -51,3 +57,34 @@ def test_an_uncovered_setting_names_the_assumption(keys, reason):
     found = rate(**keys)
     assert found.predicted is None
     assert reason in found.source
+
+
+class Harmonic(parts.DiagonalOperator):
+    def singular_values(self, k):
+        return np.exp(-k)
+
+
+def test_another_severe_operator_is_not_given_the_rate_of_heat():
+    found = predict(replace(setting(), operator=Harmonic()), Target.DISTANCE)
+    assert (found.predicted, found.minimax) == (None, None)
+
+
+class Integral(parts.IntegralOperator):
+    kind = "integral"
+    smoothing: ClassVar[float] = 1
+
+    def apply(self, functions, x, rule):
+        return rule.integrate(functions, x, functions(x[:1]).shape[1])
+
+
+class Vouched(Integral):
+    caveat: ClassVar[None] = None
+
+
+def test_an_integral_operator_has_a_rate_once_it_has_no_caveat():
+    unknown, known = (
+        predict(replace(setting(), operator=own), Target.DISTANCE)
+        for own in (Integral(), Vouched())
+    )
+    assert "not known for integral" in unknown.source
+    assert (unknown.predicted, known.predicted) == (None, pytest.approx(1 / 5))

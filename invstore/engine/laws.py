@@ -21,14 +21,6 @@ class Law(Part):
     def log_density(self, x: Floats) -> Floats:
         """Up to a constant."""
 
-    @property
-    def has_exponential_tails(self) -> bool:
-        """Whether exp(−C|x|^w) ≲ p(x) ≲ exp(−C|x|^v) for some powers, as (26) of the paper asks."""
-        with np.errstate(all="ignore"):
-            near, far = self.log_density(np.array([[-1e10, 1e10], [-1e20, 1e20]]))
-        # The log density of a polynomial tail only doubles between the two.
-        return bool(np.isfinite(far).all() and (far < 3 * near).all())
-
 
 class Normal(Law):
     """The standard normal law."""

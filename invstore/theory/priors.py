@@ -7,12 +7,17 @@ import math
 from dataclasses import dataclass
 from functools import singledispatch
 
+import numpy as np
+
+from invstore.engine.laws import Law
 from invstore.engine.priors.gaussian import Gaussian, GaussianAdaptive, GaussianMixture
 from invstore.engine.priors.prior import Prior
 from invstore.engine.priors.series import Galerkin, Series
 from invstore.theory.rate import Rate, Target, bound
 
 KNAPIK = "Knapik, van der Vaart and van Zanten"
+LEAST_TAIL_POWER = 0.05  # A polynomial tail shows as about half of this.
+FAR = np.array([1e10, 1e30])  # Where tails are read.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +55,14 @@ def rate(prior: Prior, problem: Problem) -> Rate:
 def fixed_smoothness(prior: Prior) -> float | None:
     """The smoothness of a Gaussian prior that changes with neither n nor the data."""
     return prior.smoothness if isinstance(prior, Gaussian) and not prior.scale_exponent else None
+
+
+def tail_power(law: Law) -> float:
+    """The v of (26), with p(x) ≲ exp(−C|x|^v), or 0 if no such power bounds p from below too."""
+    with np.errstate(all="ignore"):
+        near, far = law.log_density(np.outer(FAR, [-1, 1]))
+        powers = np.log(far / near) / math.log(FAR[1] / FAR[0])
+    return round(float(powers.min()), 3) if np.isfinite(powers).all() else 0.0
 
 
 @singledispatch
@@ -108,7 +121,7 @@ def _series(prior: Series, problem: Problem) -> Rate:
     beta, gamma, d = problem.beta, problem.gamma, problem.d
     if prior.terms != "random":
         return Rate(source="Assumption 4.1 needs a random number of terms")
-    if not prior.coefficients.has_exponential_tails:
+    if tail_power(prior.coefficients) <= LEAST_TAIL_POWER:
         return Rate(source=f"{prior.coefficients.kind} coefficients violate (26) of Assumption 4.1")
     if round(d * prior.decay - beta, 12) > 0:
         return Rate(source="Theorem 4.2 needs d * decay <= beta")

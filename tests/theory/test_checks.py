@@ -1,12 +1,20 @@
 """`check` finds what is known to hold, and what is known to fail."""
 
 import json
+import math
 
 import pytest
 
 from invstore import Store
-from invstore.theory.checks import approximation, check, contraction, interpolation, priors
-from tests.engine.cells import setting
+from invstore.theory.checks import (
+    approximation,
+    check,
+    contraction,
+    interpolation,
+    priors,
+    smoothing,
+)
+from tests.engine.cells import compute, setting
 
 
 def given(basis="eigen", **keys):
@@ -53,9 +61,19 @@ def test_unweighted_gauss_nodes_fail_the_norm_equivalence():
 
 
 def test_abel_smooths_by_one_at_the_centre():
+    # Squeezing f towards r = 0 by a factor ε multiplies ‖Af‖/‖f‖ by exactly ε.
     found, system = given(operator="abel")
-    order = rows(approximation.findings(found.operator, system, 2), "Smoothing")[0]
+    order = rows(smoothing.findings(found.operator, system, 2), "Smoothing")[0]
     assert (order.measured, order.holds) == (pytest.approx(1, abs=0.03), False)
+    assert [row.note for row in contraction.findings(found, system)] == ["needs (8)"]
+
+
+@pytest.mark.parametrize(("truth", "gamma"), [("power", 1), ("oscillating", 0.5)])
+def test_under_abel_the_error_has_the_order_of_the_place_where_the_truth_is_rough(truth, gamma):
+    keys = {"model": "white_noise", "operator": "abel", "truth": truth, "beta": 2, "seeds": 200}
+    prior = {"kind": "gaussian", "smoothness": 2}
+    small, large = (compute(n=n, prior=prior, **keys)["error"].mean() for n in (10**6, 10**12))
+    assert math.log(small / large, 1e6) == pytest.approx(2 / (5 + 2 * gamma), abs=0.012)
 
 
 @pytest.mark.parametrize(

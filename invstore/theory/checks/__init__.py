@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from invstore.engine.setting import Setting
-from invstore.theory.checks import approximation, contraction, interpolation, priors
+from invstore.theory.checks import approximation, contraction, interpolation, priors, smoothing
 from invstore.theory.checks.finding import Finding
 from invstore.theory.predictions import predict
 from invstore.theory.rate import Target
@@ -19,6 +19,7 @@ def check(setting: Setting) -> Iterator[Finding]:
     system = setting.prior.system(operator) or operator.basis
     beta = min(setting.beta, setting.truth.sobolev(setting.beta))
     yield from approximation.findings(operator, system, beta)
+    yield from smoothing.findings(operator, system, beta)
     if setting.model.has_design:
         yield from interpolation.findings(operator, setting.design, system, beta)
     yield from priors.findings(setting)

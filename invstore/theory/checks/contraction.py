@@ -12,25 +12,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from invstore.engine.arrays import Floats, first
+from invstore.engine.arrays import first
 from invstore.engine.bases.basis import System
-from invstore.engine.data import Linear
-from invstore.engine.gauges import Gauge
-from invstore.engine.hierarchy import Continuous, Fixed, Hierarchy, Truncated
+from invstore.engine.hierarchy import Fixed
 from invstore.engine.norms import L2
 from invstore.engine.observations import white_noise
-from invstore.engine.sequences.sums import END, rule, tail_sum
+from invstore.engine.sequences.sums import END
 from invstore.engine.setting import Setting
 from invstore.errors import LimitError
-from invstore.theory import saddlepoint
-from invstore.theory.checks.approximation import obliqueness
+from invstore.theory.checks import smoothing
 from invstore.theory.checks.finding import FLAT, Finding, bounded, slope
+from invstore.theory.checks.masses import TERMS, GalerkinError, prior_mass, remaining_mass
 from invstore.theory.checks.priors import hierarchy
 from invstore.theory.predictions import predict
 from invstore.theory.rate import Target
-from invstore.theory.saddlepoint import Form
 
-_TERMS = 256
 _MOST_POINTS = 2**15
 
 
@@ -88,7 +84,7 @@ def _obstacle(setting: Setting, system: System) -> str | None:
         return "needs Gaussian noise"
     if prior is None or not prior.law.is_gaussian:
         return "measured only for priors that are mixtures of Gaussians"
-    if setting.operator.smoothing == math.inf or setting.operator.cells:
+    if smoothing.fails(setting.operator):
         return "needs (8)"
     return None if system.gram(4) is None else "measured only for an orthonormal basis"
 
@@ -129,8 +125,8 @@ def _sizes(setting: Setting, system: System) -> list[int]:
             n = min(n, 1 / (power[terms * 3 // 4 :].mean() + 1e-300))
         return n
 
-    top = max(balanced(_TERMS // 4), 1600)
-    bottom = max(min(balanced(_TERMS // 16), top / 100), 16)
+    top = max(balanced(TERMS // 4), 1600)
+    bottom = max(min(balanced(TERMS // 16), top / 100), 16)
     return sorted({admitted.nearest(round(n)) for n in np.geomspace(bottom, top, 3).tolist()})
 
 
@@ -147,10 +143,11 @@ def _solve(setting: Setting, system: System, n: int) -> Solution:
     assert prior
     data = setting.model.simulate(setting, n, np.random.default_rng(0))
     d, gamma = setting.operator.dimension, setting.operator.smoothing
-    linear = data.likelihood(system, _TERMS)
-    epsilon = _prior_mass(prior, linear, system.growth(-gamma) / d)
-    cost = 4 * (epsilon / linear.noise_sd) ** 2
-    stretch, seen = obliqueness(setting.operator, system), n if setting.model.has_design else END
+    linear = data.likelihood(system, TERMS)
+    epsilon = prior_mass(prior, linear, system.growth(-gamma) / d)
+    cost = (epsilon / linear.noise_sd) ** 2
+    stretch = smoothing.obliqueness(setting.operator, system)
+    seen = n if setting.model.has_design else END
 
     @cache
     def demands(j: int) -> dict[str, float]:
@@ -158,7 +155,7 @@ def _solve(setting: Setting, system: System, n: int) -> Solution:
         return {
             "(15)": epsilon * j ** (gamma / d),
             "(16)": max(j ** (-setting.beta / d), rough * j ** (gamma / d)),
-        } | _remaining_mass(prior, cost, _Galerkin(j, stretch, gamma / d, seen))
+        } | remaining_mass(prior, 4 * cost, GalerkinError(j, stretch, gamma / d, seen))
 
     # (15) grows with j and the last condition falls, so ηₙ is least where they cross.
     low, high = 0.0, 40.0
@@ -167,92 +164,4 @@ def _solve(setting: Setting, system: System, n: int) -> Solution:
         rising, _, falling = demands(j).values()
         is_past = rising >= max(falling, j ** (-setting.beta / d))
         low, high = (low, middle) if is_past else (middle, high)
-    return Solution(n, epsilon, cost / 4, round(2**high), demands)
-
-
-def _members(prior: Hierarchy) -> tuple[list[Fixed], Floats]:
-    """Gaussian priors whose mixture this is, to the accuracy of a quadrature, and log weights."""
-    match prior:
-        case Continuous():
-            thetas = np.arange(*prior.span, prior.step)
-            weights = prior.log_weights(thetas)
-            kept = weights > -1e5
-            return [prior.given(theta) for theta in thetas[kept]], weights[kept]
-        case Truncated():
-            terms = np.unique(np.geomspace(1, _TERMS, 40).round())
-            terms = np.array([1.0 * prior.terms]) if prior.terms else terms
-            spacing = np.diff(terms, prepend=terms[0] - 1)
-            return [prior.given(m) for m in terms], prior.log_weights(terms) + np.log(spacing)
-    assert isinstance(prior, Fixed)
-    return [prior], np.zeros(1)
-
-
-def _prior_mass(prior: Hierarchy, linear: Linear, growth: float) -> float:
-    """The ε at which Π(‖Af − Af0‖ₙ < ε) = exp(−nε²)."""
-    from scipy.optimize import brentq
-    from scipy.special import logsumexp
-
-    members, log_weights = _members(prior)
-    tail, k = Gauge.of(linear, growth).tail, 1.0 * first(_TERMS)
-    weights, squares = np.zeros((2, len(members), _TERMS + 1))
-    shape = np.zeros(_TERMS)
-    for member, own_weights, own_squares in zip(members, weights, squares, strict=True):
-        sds = member.scales(k)
-        if not np.allclose(sds / sds[0], shape, 1e-9, 0):  # A common factor changes no direction.
-            shape, used = sds / sds[0], np.count_nonzero(sds)
-            left, singular, _ = np.linalg.svd(linear.matrix[:, :used] * shape[:used], False)
-            along = left.T @ linear.signal
-            across = linear.rest + np.sum((linear.signal - left @ along) ** 2)
-        own_weights[: singular.size] = (sds[0] * singular) ** 2
-        own_squares[: singular.size] = along**2
-        own_squares[-1] = across + tail(member.variances)
-    form = Form(weights, squares)
-
-    def excess(log_cost: float) -> float:
-        masses = saddlepoint.log_below(form, math.exp(log_cost) * linear.noise_sd**2)
-        return float(np.log(-np.clip(logsumexp(masses + log_weights), -1e300, -1e-300))) - log_cost
-
-    return math.exp(brentq(excess, -50, 100, xtol=1e-3) / 2) * linear.noise_sd
-
-
-class _Galerkin(NamedTuple):
-    """By (31), ‖f^(j,n) − f‖² weighs each f_k² with k ≥ j by `stretch`², and more past `seen`."""
-
-    j: int
-    stretch: float
-    decay: float
-    seen: int
-
-    def form(self, members: list[Fixed]) -> Form:
-        single = np.arange(self.j, self.j + 32)
-        later = rule(self.j + 32, END)
-        k = 1.0 * np.concatenate([single, later.ranks])
-        counts = np.concatenate([np.ones(single.size), later.counts, [1]])
-        factors = self.stretch**2 + (k > self.seen) * (self.j / k) ** (2 * self.decay)
-        weights = np.array([np.append(factors * own.variances(k), 0) for own in members])
-        squares = np.zeros(weights.shape)
-        squares[:, -1] = [self.stretch**2 * _beyond(own) for own in members]
-        return Form(weights, squares, counts)
-
-
-def _beyond(prior: Fixed) -> float:
-    """The variance past the last rank of any rule."""
-    return max(tail_sum(prior.variances, END - 1), 0)
-
-
-def _remaining_mass(prior: Hierarchy, cost: float, galerkin: _Galerkin) -> dict[str, float]:
-    """The least η that (18), or (23) and (24), allow, for a probability exp(−cost)."""
-    if isinstance(prior, Truncated):
-        # More terms than this have half of that probability.
-        most = prior.terms or math.ceil((cost + math.log(2)) / prior.penalty)
-        if most < galerkin.j:
-            return {"(18)": 0.0}
-        prior, cost = prior.given(most), cost + math.log(2)
-    if isinstance(prior, Fixed):
-        return {"(18)": math.sqrt(saddlepoint.exceeded(galerkin.form([prior]), -cost)[0])}
-    members = _members(prior)[0]
-    members = members[:: math.ceil(len(members) / 24)]
-    radii = saddlepoint.exceeded(galerkin.form(members), -cost)
-    # By Anderson's lemma no ball has more mass than the one around zero.
-    masses = saddlepoint.log_below(_Galerkin(1, 1, 0, END).form(members), 4 * radii)
-    return {"(23), (24)": math.sqrt(radii[masses > -cost].max(initial=0))}
+    return Solution(n, epsilon, cost, round(2**high), demands)

@@ -1,7 +1,7 @@
 """One row of the table of checks."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,3 +58,11 @@ def bounded(
         holds=False if broken else None if rise is None else sign * rise <= FLAT,
         note=note,
     )
+
+
+def of_order(
+    check: str, quantity: str, sizes: list[int], order: float, side: Callable[[int], float]
+) -> Finding:
+    """The finding that side(j − 1) ≲ j^order, where j − 1 takes these sizes."""
+    ratios = [side(terms) / (terms + 1) ** order for terms in sizes]
+    return bounded(check, quantity, "j", [terms + 1 for terms in sizes], ratios)

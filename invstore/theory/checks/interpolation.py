@@ -18,13 +18,11 @@ from invstore.engine.designs import Design
 from invstore.engine.domains import Cube
 from invstore.engine.memory import remembered
 from invstore.engine.operators import Operator
-from invstore.theory.checks.approximation import on_an_axis
 from invstore.theory.checks.finding import Finding, bounded
-from invstore.theory.checks.sections import largest, section
+from invstore.theory.checks.sections import doublings, on_an_axis, section
 from invstore.theory.devices import Interpolation, is_product
 
 _MOST_POINTS = 1024
-_SIZES = [32, 64, 128, 256]
 _HIGHEST = 4.5  # The order per dimension past which (11) is lost in rounding.
 
 
@@ -63,7 +61,7 @@ def _points(operator: Operator, design: Design, n: int) -> Floats:
 def _in_space(
     operator: Operator, design: Design, space: System, order: float, d: int
 ) -> Iterator[Finding]:
-    sizes = sorted({design.sizes(operator).nearest(n) for n in _SIZES})
+    sizes = sorted({design.sizes(operator).nearest(n) for n in doublings(1)})
     found = [Interpolation(space, _points(operator, design, n)) for n in sizes]
     size = "n" if operator.dimension == d else "m"
     yield from _constants(found, size)
@@ -90,9 +88,8 @@ def _rate(found: list[Interpolation], frame: System, s: float, size: str, d: int
     def error(own: Interpolation) -> float:
         if not own.exists:
             return math.inf
-        modes, functions = shared.within(0)
         fitted = own.embed(frame.values(own.x, first(shared.modes))).coefficients
-        return largest((modes - functions[:, : len(fitted)] @ fitted) / shared.scale(s))
+        return shared.error(fitted, s)
 
     ratios = [error(own) * (len(own.x) + 1) ** (s / frame.dimension) for own in found]
     quantity = f"sup ‖I_n g − g‖ / δ(n, {s:.3g})‖g‖_{s:.3g}"
@@ -103,19 +100,8 @@ def _rate(found: list[Interpolation], frame: System, s: float, size: str, d: int
 
 
 def _lemmas(found: list[Interpolation], size: str) -> Iterator[Finding]:
+    """The Gram matrix of the e_{i,n} is the covariance of ξ^(n), and (10) bounds its inverse."""
     sizes = [len(own.x) for own in found]
-
-    def spread(own: Interpolation, is_noise: bool) -> float:
-        """sup/inf of the variances of ξ^(n), or of the eigenvalues of the e_{i,n}'s Gram matrix."""
-        if not own.exists:
-            return math.inf
-        columns = (own.embed(np.eye(len(own.x))) if is_noise else own.basis).coefficients
-        gram = own.system.gram(len(columns))
-        root = columns if gram is None else np.linalg.cholesky(gram).T @ columns
-        singular = np.linalg.svd(root, compute_uv=False)
-        return float((singular[0] / singular[-1]) ** 2)
-
-    quantity = "sup/inf of the variances of ξ^(n)"
-    yield bounded("Lemma 2.8", quantity, size, sizes, [spread(own, True) for own in found])
-    quantity = "sup/inf of ‖g‖ₙ² / ‖I_n g‖²"
-    yield bounded("Lemma 2.9", quantity, size, sizes, [spread(own, False) for own in found])
+    ratios = [own.constants[1] / own.constants[0] if own.exists else math.inf for own in found]
+    yield bounded("Lemma 2.8", "sup/inf of the variances of ξ^(n)", size, sizes, ratios)
+    yield bounded("Lemma 2.9", "sup/inf of ‖g‖ₙ² / ‖I_n g‖²", size, sizes, ratios)

@@ -10,7 +10,8 @@ from invstore.engine.hierarchy import Continuous, Hierarchy, Truncated
 from invstore.engine.observations import white_noise
 from invstore.engine.priors.prior import Expansion
 from invstore.engine.setting import Setting
-from invstore.theory.checks.finding import FLAT, Finding, bounded, slope
+from invstore.theory.checks.finding import Finding, bounded, slope
+from invstore.theory.priors import FAR, LEAST_TAIL_POWER, tail_power
 
 
 def hierarchy(setting: Setting, n: int) -> Hierarchy | None:
@@ -35,16 +36,14 @@ def _series(prior: Truncated, setting: Setting) -> Iterator[Finding]:
     yield found("sup −log p(M)/M", note="the number of terms is fixed" if prior.terms else "")
     yield found("inf −log p(M)/M", below=True)
 
-    x = np.array([1e10, 1e30])
-    tails = [slope(x.tolist(), (-prior.law.log_density(side)).tolist()) for side in (x, -x)]
-    power = min(own or 0 for own in tails)
+    power = tail_power(prior.law)
     yield Finding(
         check="Assumption 4.1 (26)",
         quantity="the power of |x| in −log p(x)",
-        at=f"x = {x[-1]:g}",
+        at=f"x = {FAR[-1]:g}",
         measured=power,
-        needs=f"above {FLAT}",
-        holds=power > FLAT,
+        needs=f"above {LEAST_TAIL_POWER}",
+        holds=power > LEAST_TAIL_POWER,
     )
     order = 0 - setting.operator.dimension * (slope(k.tolist(), prior.scales(k).tolist()) or 0)
     yield Finding(

@@ -7,7 +7,10 @@ import numpy as np
 from invstore.engine.arrays import Floats, RankFunction, first
 from invstore.engine.bases.basis import System
 from invstore.engine.bases.overlap import overlap
+from invstore.engine.bases.tensor import Tensor
 from invstore.engine.memory import remembered
+from invstore.engine.operators import DiagonalOperator, Operator
+from invstore.engine.quadrature import rule_on
 
 _DIGITS = 36  # Binary digits of an error that stand clear of rounding.
 
@@ -30,9 +33,10 @@ class Section:
         known = self.system.order_in(self.frame)
         return (shared.decay - 1) * self.frame.dimension / 2 if len(shared.far) else known
 
+    @remembered
     def within(self, order: float) -> tuple[Floats, Floats]:
         """The φ_i and the e_k as columns, in coordinates that are orthonormal in H_order."""
-        return _within(self, order)
+        return self.weighted(lambda k: k ** (order / self.frame.dimension))
 
     def weighted(self, h: RankFunction) -> tuple[Floats, Floats]:
         """The same once each mode is multiplied by h."""
@@ -44,19 +48,54 @@ class Section:
         later = np.concatenate([near[self.modes :], shared.far_factor(h) * shared.far])
         return own, np.concatenate([near[: self.modes], np.linalg.qr(later, "r")])
 
+    @remembered
+    def images(self, operator: Operator) -> tuple[Floats, Floats]:
+        """Aφ_i and Ae_k, in orthonormal coordinates of which the first are those of the ψ_i."""
+        if isinstance(operator, DiagonalOperator):
+            return self.weighted(operator.singular_values)
+        x, weights = rule_on(operator.image_domain, self.modes)
+        pairs = (self.frame, self.modes), (self.system, self.terms)
+        both = np.sqrt(weights)[:, None] * np.hstack([operator.image(e, x, k) for e, k in pairs])
+        psi = np.sqrt(weights)[:, None] * operator.image_basis.values(x, first(self.modes))
+        near = psi.T @ both
+        reduced = np.concatenate([near, np.linalg.qr(both - psi @ near, "r")])
+        return reduced[:, : self.modes], reduced[:, self.modes :]
+
+    def error(self, coefficients: Floats, ball: float, norm: float = 0) -> float:
+        """The worst error of the map that gives each φ_i these coefficients of the e_k.
+
+        It is measured in H_norm, over the unit ball of H_ball.
+        """
+        modes, functions = self.within(norm)
+        fitted = functions[:, : len(coefficients)] @ coefficients
+        return largest((modes - fitted) / self.scale(ball))
+
 
 @remembered
 def section(frame: System, system: System, modes: int, terms: int) -> Section:
     return Section(frame, system, modes, terms)
 
 
-@remembered
-def _within(own: Section, order: float) -> tuple[Floats, Floats]:
-    return own.weighted(lambda k: k ** (order / own.frame.dimension))
+def doublings(dimension: int) -> list[int]:
+    """Numbers of terms. In several dimensions they span two doublings of the frequency."""
+    return [32, 64, 128, 256] if dimension == 1 else [32, 64, 128, 256, 512]
 
 
-def measurable(sizes: list[int], order: float, dimension: int) -> tuple[list[int], float]:
+def section_of(operator: Operator, system: System) -> Section:
+    """The section that holds all `doublings`."""
+    terms = doublings(operator.dimension)[-1]
+    return section(operator.basis, system, 2 * terms, terms)
+
+
+def on_an_axis(operator: Operator, system: System) -> tuple[Operator, System]:
+    """A tensor product inherits its bounds from one axis, on which far more levels are in reach."""
+    line = operator.on_a_line()
+    return (line, system.axis) if line and isinstance(system, Tensor) else (operator, system)
+
+
+def measurable(order: float, dimension: int) -> tuple[list[int], float]:
     """Sizes, and an order no higher, at which an error size^(−order/d) is above rounding."""
+    sizes = doublings(dimension)
     while sizes[0] > 2 and order / dimension * math.log2(sizes[-1]) > _DIGITS:
         sizes = [size // 2 for size in sizes]
     return sizes, min(order, _DIGITS * dimension / math.log2(sizes[-1]))

@@ -23,10 +23,11 @@ from invstore.engine.domains import Cube, Domain
 from invstore.engine.laws import Law, constants
 from invstore.engine.operators import Convolution, DiagonalOperator, Identity, Operator, Volterra
 from invstore.engine.part import Part
-from invstore.engine.quadrature import mesh, rule_on
+from invstore.engine.quadrature import rule_on
 from invstore.engine.sequences.coefficients import Spikes
 from invstore.engine.sequences.sums import rule
 from invstore.engine.truths import Truth
+from invstore.errors import LimitError
 
 __all__ = ["verify"]
 
@@ -65,13 +66,20 @@ def _operator(operator: Operator) -> None:
     if not weights @ np.sum(images**2, axis=1) > 0:
         raise AssertionError("the images of the first φ_k are zero or not numbers")
     x, c = _probes(operator.image_domain), 1 / first(_TERMS)
-    summed = operator.series(Spikes(first(_TERMS), c), x, 1e-7)
+    try:
+        summed = operator.series(Spikes(first(_TERMS), c), x, 1e-7)
+    except LimitError:
+        # This f is smooth, so it is the operator that cannot be integrated.
+        raise AssertionError(
+            "Af does not settle as the rule is refined; if the kernel jumps or peaks at t = x, "
+            "end the integrals there, as rule.integrate does"
+        ) from None
     _close(summed, operator.image(operator.basis, x, _TERMS) @ c, 1e-5, "series agrees with image")
-    if isinstance(operator, DiagonalOperator):
-        _singular_values(operator)
 
 
-def _singular_values(operator: DiagonalOperator) -> None:
+@_verify.register
+def _diagonal(operator: DiagonalOperator) -> None:
+    _operator(operator)
     kappa = operator.singular_values(1.0 * first(2**14))
     if not (kappa[0] > 0 and kappa[-1] >= 0 and (np.diff(kappa) <= 1e-12 * kappa[1:]).all()):
         raise AssertionError("the singular values must be positive and must not increase")
@@ -113,10 +121,9 @@ def _basis(basis: Basis) -> None:
         expected = operator.basis.values(x, first(2 * _TERMS)).T @ values
         found = operator.basis.expand(system, 2 * _TERMS, _TERMS)
         _close(found, expected, 1e-3, f"their coefficients in {operator.basis} are right")
-    system, rule = basis.on(Identity()), mesh(256)
-    roots = np.sqrt(rule.weights)
-    bump = roots * np.sin(np.pi * rule.x**2) ** 2
-    span = roots[:, None] * system.values(rule.x, first(128))
+    x, weights = _quadrature(Cube())
+    bump = np.sqrt(weights) * np.sin(np.pi * x**2) ** 2
+    span = np.sqrt(weights)[:, None] * basis.on(Identity()).values(x, first(128))
     fitted = span @ np.linalg.lstsq(span, bump)[0]
     if not np.linalg.norm(fitted - bump) < 0.05 * np.linalg.norm(bump):
         raise AssertionError("128 terms do not approximate a smooth bump: the basis is incomplete")

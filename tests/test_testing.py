@@ -9,7 +9,14 @@ from invstore.engine.bases import BASES, named
 from invstore.engine.bases.basis import System
 from invstore.engine.bases.trigonometric import Sine
 from invstore.engine.laws import LAWS, Law
-from invstore.engine.operators import OPERATORS, DiagonalOperator, Volterra
+from invstore.engine.operators import (
+    OPERATORS,
+    Convolution,
+    DiagonalOperator,
+    Identity,
+    IntegralOperator,
+    Volterra,
+)
 from invstore.engine.truths import TRUTHS, Power
 from invstore.testing import verify
 from tests.engine import definitions
@@ -17,21 +24,25 @@ from tests.engine import definitions
 REQUIRED = {"matrix": {"values": definitions.MATRIX.tolist()}, "coefficients": {"values": [1, -2]}}
 
 
-def built(role, kind, **parameters):
-    return role[kind](**REQUIRED.get(kind, {}), **parameters)
+def built(role, kind):
+    return role[kind](**REQUIRED.get(kind, {}))
+
+
+@pytest.mark.parametrize("kind", OPERATORS)
+def test_each_operator_is_its_defining_integral(kind):
+    assert hasattr(definitions, kind), f"write {kind}(f, x) in tests/engine/definitions.py"
+    verify(built(OPERATORS, kind), getattr(definitions, kind))
 
 
 @pytest.mark.parametrize(
     ("operator", "definition"),
     [
-        *((built(OPERATORS, kind), getattr(definitions, kind)) for kind in OPERATORS),
-        (built(OPERATORS, "identity", dim=3), definitions.identity),
-        (built(OPERATORS, "convolution", dim=2, gamma=2), definitions.convolution_in_the_plane),
-        (built(OPERATORS, "convolution", dim=3, gamma=0), definitions.identity),
+        (Identity(dim=3), definitions.identity),
+        (Convolution(dim=2, gamma=2), definitions.convolution_in_the_plane),
+        (Convolution(dim=3, gamma=0), definitions.identity),
     ],
-    ids=lambda value: getattr(value, "kind", ""),
 )
-def test_each_operator_is_its_defining_integral(operator, definition):
+def test_so_is_each_operator_in_several_dimensions(operator, definition):
     verify(operator, definition)
 
 
@@ -74,6 +85,14 @@ class Misdeclared(DiagonalOperator):
         return k**-2.0
 
 
+class Jumping(IntegralOperator):
+    kind = "jumping"
+    smoothing: ClassVar[float] = 1
+
+    def apply(self, functions, x, rule):
+        return ((rule.x < x[:, None]) * rule.weights) @ functions(rule.x)
+
+
 class Rougher(Power):
     def coefficients(self, beta, dimension):
         return super().coefficients(beta / 2, dimension)
@@ -95,6 +114,7 @@ class Shifted(Law):
         (basis_of(Unscaled()), None, "orthonormal"),
         (basis_of(EvenOnly()), None, "incomplete"),
         (Misdeclared(), None, "have the order 2"),
+        (Jumping(), None, "if the kernel jumps"),
         (Volterra(), definitions.poisson, "agrees with its definition"),
         (Rougher(), None, "order 0.5"),
         (Cauchy(), None, "finite variance"),

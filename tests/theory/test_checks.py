@@ -4,6 +4,7 @@ import json
 import math
 
 import pytest
+from scipy.special import roots_legendre
 
 from invstore import Store
 from invstore.theory.checks import (
@@ -58,6 +59,14 @@ def test_unweighted_gauss_nodes_fail_the_norm_equivalence():
     found, system = given(operator="identity", design="gauss")
     (upper,) = rows(interpolation.findings(found.operator, found.design, system, 2), "sup ‖w‖")
     assert (upper.holds, upper.note) == (False, "grows as 0.27 n")
+
+
+@pytest.mark.parametrize("lemma", ["Lemma 2.8", "Lemma 2.9"])
+def test_at_gauss_nodes_the_noise_is_as_uneven_as_the_quadrature_weights(lemma):
+    found, system = given(operator="identity", design="gauss")
+    (row,) = rows(interpolation.findings(found.operator, found.design, system, 2), lemma)
+    weights = roots_legendre(256)[1]
+    assert (row.measured, row.holds) == (pytest.approx(weights.max() / weights.min()), False)
 
 
 def test_abel_smooths_by_one_at_the_centre():

@@ -15,7 +15,8 @@ from invstore.storage import segments, snapshot
 from invstore.storage.catalog import Catalog
 from invstore.storage.files import Files
 from invstore.storage.revisions import Revision
-from invstore.storage.segments import Floats, Segment
+from invstore.storage.segments import Segment
+from invstore.storage.shards import Floats
 from invstore.storage.snapshot import Snapshot, Spans
 
 Tile = tuple[slice, ...]  # A slice of each dimension, the seed last.

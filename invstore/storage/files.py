@@ -32,7 +32,8 @@ class Files(ABC):
     def store(self, name: str) -> Store: ...
 
     @abstractmethod
-    def read(self, name: str) -> bytes: ...
+    def read(self, name: str, start: int = 0, stop: int | None = None) -> bytes:
+        """That slice of the file."""
 
     @abstractmethod
     def write(self, name: str, content: bytes) -> None:
@@ -71,24 +72,19 @@ class Files(ABC):
     def damage(self, name: str, problem: str) -> DamageError:
         return DamageError(self.address(name), problem)
 
-    def checked(self, name: str, expected: str) -> bytes:
-        """The content of a file that must have this checksum."""
+    def required(self, name: str, start: int = 0, stop: int | None = None) -> bytes:
+        """As `read`, of a file whose absence is damage."""
         with self.translated(name):
             try:
-                content = self.read(name)
+                return self.read(name, start, stop)
             except (FileNotFoundError, NotADirectoryError):
                 raise self.damage(name, "is missing") from None
-        if checksum(content) != expected:
+
+    def checked(self, name: str, expected: str) -> bytes:
+        """The content of a file that must have this checksum."""
+        if checksum(content := self.required(name)) != expected:
             raise self.damage(name, "has changed")
         return content
-
-    def decoded(self, name: str, array: "zarr.Array[Any]", part: tuple[slice, ...]) -> Any:
-        """A part of an array, which lies in the named file."""
-        with self.translated(name):
-            try:
-                return array[part]
-            except ValueError:
-                raise self.damage(name, "does not match its checksum") from None
 
     def create_array(self, name: str, **options: Any) -> "zarr.Array[Any]":
         """Uncompressed, since results are noise to a compressor. Every chunk is written."""
@@ -111,8 +107,11 @@ class Folder(Files):
     def store(self, name: str) -> Store:
         return LocalStore(self._root / name)
 
-    def read(self, name: str) -> bytes:
-        return (self._root / name).read_bytes()
+    def read(self, name: str, start: int = 0, stop: int | None = None) -> bytes:
+        with (self._root / name).open("rb") as file:
+            wanted = range(file.seek(0, os.SEEK_END))[start:stop]
+            file.seek(wanted.start)
+            return file.read(len(wanted))
 
     def write(self, name: str, content: bytes) -> None:
         draft = self._root / f"{name}.new"
@@ -177,8 +176,8 @@ class Bucket(Files):
         # Through the one blocking file system, which closes its connections at exit.
         return FsspecStore(AsyncFileSystemWrapper(self._fs, asynchronous=True), path=self._at(name))
 
-    def read(self, name: str) -> bytes:
-        return bytes(self._fs.cat_file(self._at(name)))
+    def read(self, name: str, start: int = 0, stop: int | None = None) -> bytes:
+        return bytes(self._fs.cat_file(self._at(name), start=start or None, end=stop))
 
     def write(self, name: str, content: bytes) -> None:
         self._fs.pipe_file(self._at(name), content)

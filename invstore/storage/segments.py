@@ -12,23 +12,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sql
-import zarr
-from numpy.typing import NDArray
 from sqlalchemy import Connection
-from zarr.storage import StorePath
 
-from invstore.seeds import Ints, even_step, spans
+from invstore.seeds import Ints, even_step
 from invstore.storage import tables
 from invstore.storage.catalog import now, stamp
 from invstore.storage.files import METADATA, Files, checksum
-
-Floats = NDArray[np.float64]
+from invstore.storage.shards import Floats, Shard
 
 BLOCK_ROWS = 2**13
 _FOLDER = "_segments"  # No experiment's name starts with an underscore.
 _SHARD = "c.0.0"
-# Zarr reads what is missing as the fill value. This one is no result, so it gives the loss away.
-_MISSING = -8.314159265358979e307
 
 
 class Segment(NamedTuple):
@@ -56,17 +50,17 @@ def write(files: Files, name: str, variables: list[str], values: Floats) -> Segm
     path, rows = folder(name), values.shape[1]
     block = block_rows(rows)
     with files.translated(path):
-        array = files.create_array(
+        files.create_array(
             path,
             shape=(rows, len(variables)),
             dtype="f8",
             chunks=(block, 1),
             shards=(block * math.ceil(rows / block), len(variables)),
-            fill_value=_MISSING,
+            fill_value=np.nan,
             dimension_names=("cell", "metric"),
             attributes={"variables": list(variables)},
         )
-        array[...] = values.T
+        Shard(files, f"{path}/{_SHARD}", (rows, len(variables)), block).write(values)
         files.sync(path)
         return Segment(name, rows, variables, checksum(files.read(f"{path}/{METADATA}")))
 
@@ -75,30 +69,22 @@ class Reader:
     def __init__(self, files: Files, segment: Segment) -> None:
         self._files, self._segment, self._path = files, segment, folder(segment.name)
         metadata = json.loads(files.checked(f"{self._path}/{METADATA}", segment.checksum))
-        array = zarr.Array.from_dict(StorePath(files.store(self._path)), metadata)
-        self._array = array.with_config({"order": "F"})  # So that a metric's values adjoin.
+        self._block = metadata["codecs"][0]["configuration"]["chunk_shape"][0]
+        self._shard = Shard(files, f"{self._path}/{_SHARD}", metadata["shape"], self._block)
+        self._shard.check_index()
 
     def read(self, names: Sequence[str], starts: Ints, stops: Ints) -> tuple[Floats, Ints]:
         """A row for each variable that has these stretches in it, and where each of them starts."""
         if starts.min() < 0 or stops.max() > self._segment.rows:
             raise self._files.damage(self._path, "is shorter than the catalog says")
-        block, shard = self._array.chunks[0], f"{self._path}/{_SHARD}"
+        block = self._block
         edges = np.zeros(self._segment.rows // block + 2, np.int64)
         np.add.at(edges, starts // block, 1)
         np.add.at(edges, (stops - 1) // block + 1, -1)
         needed = np.flatnonzero(edges.cumsum())
         columns = np.array([self._segment.variables.index(name) for name in names])
-        hull = slice(int(columns.min()), int(columns.max()) + 1)
-        parts = [
-            self._files.decoded(shard, self._array, (slice(first * block, last * block), hull))
-            for first, last in spans(needed)
-        ]
-        values = (parts[0] if len(parts) == 1 else np.concatenate(parts)).T
-        if (values[:, ::block] == _MISSING).any():
-            raise self._files.damage(shard, "is missing")
-        is_in_order = np.array_equal(columns, np.arange(hull.start, hull.stop))
         places = needed.searchsorted(starts // block) * block + starts % block
-        return values if is_in_order else values[columns - hull.start], places
+        return self._shard.read(columns, needed), places
 
 
 def block_rows(rows: int) -> int:

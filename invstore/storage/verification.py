@@ -134,4 +134,8 @@ def _check_cube(files: Files, path: str, checksum: str) -> None:
             chunk = ".".join([f"{name}/c", *map(str, index)])
             if not present.get(chunk):
                 raise files.damage(f"{path}/{chunk}", "is missing")
-            files.decoded(f"{path}/{chunk}", array, tile)
+            with files.translated(f"{path}/{chunk}"):
+                try:
+                    array[tile]
+                except ValueError:
+                    raise files.damage(f"{path}/{chunk}", "does not match its checksum") from None

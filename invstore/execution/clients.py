@@ -85,7 +85,9 @@ def _start(stack: ExitStack, workers: int) -> "Client":
         memory_limit=0,
         silence_logs=logging.CRITICAL,
     )
-    client: Client = stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
+    # Results come straight from the workers: the scheduler would copy each on the driver's core.
+    client = Client(stack.enter_context(cluster), set_as_default=False, direct_to_workers=True)
+    stack.enter_context(client)
     return client
 
 

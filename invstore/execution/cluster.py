@@ -5,6 +5,7 @@ import pickle
 import threading
 import time
 import uuid
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import replace
@@ -33,10 +34,10 @@ class Refusal(NamedTuple):
 
 
 class Cluster:
-    """Blocks still out at the end are cancelled."""
+    """Blocks still out at the end are cancelled. `checkpoint` may raise to end a wait."""
 
-    def __init__(self, kit: Kit, client: Client) -> None:
-        self._client, self._parcel = client, _Parcel(kit)
+    def __init__(self, kit: Kit, client: Client, checkpoint: Callable[[], None]) -> None:
+        self._client, self._parcel, self._checkpoint = client, _Parcel(kit), checkpoint
         self._out: dict[Any, tuple[Job, Block]] = {}
         self._completed: SimpleQueue[Any] = SimpleQueue()
         self._refused: dict[str, str] = {}
@@ -81,6 +82,7 @@ class Cluster:
         future.add_done_callback(self._completed.put)
 
     def collect(self) -> tuple[Job, Report | None] | None:
+        self._checkpoint()
         try:
             future = self._completed.get(timeout=_WAIT_SECONDS)
         except Empty:

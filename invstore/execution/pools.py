@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 from dask.local import get_sync
 from dask.task_spec import DataNode, Task
 
+from invstore.execution import interrupts
 from invstore.execution.backlog import Job
 from invstore.execution.blocks import Block, Kit, Report, work
 from invstore.execution.clients import local_cluster
@@ -67,4 +68,5 @@ def pool_of(kit: Kit, client: "Client | None", processes: int) -> Iterator[Pool]
         client = client or stack.enter_context(local_cluster(processes))
         from invstore.execution.cluster import Cluster
 
-        yield stack.enter_context(Cluster(kit, client))
+        checkpoint = stack.enter_context(interrupts.deferred())
+        yield stack.enter_context(Cluster(kit, client, checkpoint))

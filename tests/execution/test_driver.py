@@ -1,6 +1,7 @@
 """The driver, with engines whose every result is known."""
 
 import os
+import signal
 import time
 from types import SimpleNamespace
 
@@ -86,6 +87,23 @@ def test_an_interrupt_commits_what_has_come_back():
     with pytest.raises(KeyboardInterrupt):
         run([{}] * 6, workers=1, advance=interrupt, into=outcomes)
     assert len(cells(outcomes)) == 60
+
+
+def test_an_interrupt_that_lands_in_a_finaliser_still_stops_a_cluster_run(client):
+    class Doomed:
+        def __del__(self):
+            signal.raise_signal(signal.SIGINT)
+
+    def interrupt_once(cells):
+        if cells and not advances:
+            advances.append(cells)
+            Doomed()
+
+    advances, outcomes = [], []
+    with pytest.raises(KeyboardInterrupt):
+        run([{}] * 40, client=client, advance=interrupt_once, into=outcomes)
+    assert len(cells(outcomes)) == advances[0]
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 def test_a_short_run_starts_no_process():

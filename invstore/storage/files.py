@@ -36,7 +36,7 @@ class Files(ABC):
         """That slice of the file."""
 
     @abstractmethod
-    def write(self, name: str, content: bytes) -> None:
+    def write(self, name: str, content: bytes | memoryview) -> None:
         """The file is never seen half written."""
 
     @abstractmethod
@@ -113,7 +113,7 @@ class Folder(Files):
             file.seek(wanted.start)
             return file.read(len(wanted))
 
-    def write(self, name: str, content: bytes) -> None:
+    def write(self, name: str, content: bytes | memoryview) -> None:
         draft = self._root / f"{name}.new"
         draft.parent.mkdir(parents=True, exist_ok=True)
         draft.write_bytes(content)
@@ -179,8 +179,8 @@ class Bucket(Files):
     def read(self, name: str, start: int = 0, stop: int | None = None) -> bytes:
         return bytes(self._fs.cat_file(self._at(name), start=start or None, end=stop))
 
-    def write(self, name: str, content: bytes) -> None:
-        self._fs.pipe_file(self._at(name), content)
+    def write(self, name: str, content: bytes | memoryview) -> None:
+        self._fs.pipe_file(self._at(name), bytes(content))
 
     def sizes(self, name: str) -> dict[str, int]:
         found = self._fs.find(self._at(name), detail=True).items()

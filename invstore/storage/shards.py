@@ -25,13 +25,16 @@ class Shard:
 
     def write(self, values: Floats) -> None:
         """Takes a row for each metric."""
-        records: NDArray[Any] = np.zeros((self._metrics, self._count), self._record)
+        index, size = self._index(), self._metrics * self._count * self._record.itemsize
+        content = np.zeros(size + len(index), np.uint8)
+        content[size:] = np.frombuffer(index, np.uint8)
+        records = content[:size].view(self._record)
+        blocks = records["values"].reshape(self._metrics, self._count, -1, copy=False)
         for place, first in enumerate(range(0, values.shape[1], self._block)):
             part = values[:, first : first + self._block]
-            records["values"][:, place, : part.shape[1]] = part
-        records = records.ravel()
+            blocks[:, place, : part.shape[1]] = part
         records["checksum"] = _checksums(records)
-        self._files.write(self._name, b"".join([records.data, self._index()]))
+        self._files.write(self._name, content.data)
 
     def check_index(self) -> None:
         index = self._index()

@@ -113,6 +113,7 @@ def _adaptive(prior: GaussianAdaptive, problem: Problem) -> Rate:
     if not prior.lower <= problem.beta <= (prior.upper or math.inf):
         return Rate(source="adaptation needs beta between lower and upper")
     source = "Knapik, Szabó, van der Vaart and van Zanten, 2016"
+    # The power of the logarithm is an allowance, which has not been checked against their theorem.
     return bound(problem.minimax(problem.beta), source, adaptive=True, log_power=2)
 
 

@@ -56,6 +56,7 @@ class Stratum(NamedTuple):
 
 class RandomFunction(ABC):
     hyperposterior: Hyperposterior
+    crowds: bool = False  # Whether the waves of a draw shorten towards the boundary.
     most: int = 2**20  # How many different draws it can afford.
     stride: int = 0  # Draws of the `stream` that are this far apart come from one Markov chain.
 

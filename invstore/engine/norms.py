@@ -183,14 +183,9 @@ class Point(Norm):
             rows=values[:, :terms],
             truth=data.truth_values(at),
             rest=0,
-            tail=continued(values[0] ** 2, terms, self._growth(basis) / basis.dimension),
+            tail=continued(values[0] ** 2, terms, basis.peak(at)[0] / basis.dimension),
             finite=True,
         )
-
-    def _growth(self, basis: System) -> float:
-        """A value at an end costs half a derivative more than a mean square."""
-        ends = np.isin(self.location(basis.dimension), (0, 1)).sum()
-        return float(ends * (basis.growth(0.5) - 0.5))
 
     def unmet(self, setting: "Setting") -> str | None:
         operator = setting.operator
@@ -201,7 +196,7 @@ class Point(Norm):
         if basis := setting.prior.system(operator):
             if np.abs(basis.values(at, first(16))).max() < 1e-9:
                 return f"every function of the prior's basis is zero at {self.at}"
-            if setting.prior.regularity <= self._growth(basis):
+            if setting.prior.regularity <= basis.peak(at)[0]:
                 return f"the prior's draws are infinite at {self.at}, where its functions peak"
         return _discontinuous(setting, self.kind)
 
@@ -229,8 +224,12 @@ class Sup(MeshNorm):
 
     def unmet(self, setting: "Setting") -> str | None:
         basis = setting.prior.system(setting.operator)
-        if basis and setting.prior.regularity <= basis.growth(0.5) - 0.5:
-            return "the prior's draws are infinite in the norm sup: its functions peak at the ends"
+        corners = setting.operator.domain.lattice(np.array([0.0, 1.0]))
+        if basis and setting.prior.regularity <= (needed := basis.peak(corners).max()):
+            return (
+                "the prior's draws are infinite in the norm sup: its functions peak at the "
+                f"boundary, which needs a smoothness above {needed:g}"
+            )
         return _discontinuous(setting, self.kind)
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from invstore.engine.arrays import Floats, chunks, first
+from invstore.engine.arrays import Floats, Ranks, chunks, first
 from invstore.engine.bases.basis import Synthesis
 from invstore.engine.functions import (
     Batch,
@@ -31,8 +31,6 @@ class Piece(ABC):
     """The law of the first coefficients, given the hyperparameter."""
 
     mean: Floats
-    # The total variance of all later terms. They are so rough that they act as white noise.
-    roughness: float = 0.0
     is_gaussian: bool = True
 
     @abstractmethod
@@ -43,6 +41,10 @@ class Piece(ABC):
     def draws(self, count: int, rng: np.random.Generator) -> Floats:
         """Coefficients as (draw, term)."""
 
+    def later(self, k: Ranks) -> Floats:
+        """The variances of all later terms. They are so rough that they act as white noise."""
+        return np.zeros(k.shape)
+
     def split(self) -> tuple[Floats, Sampler]:
         """A draw less the mean, as normal multiples of a few rows and an independent rest."""
         return np.empty((0, self.mean.size)), lambda count, rng: self.draws(count, rng) - self.mean
@@ -52,7 +54,7 @@ class Piece(ABC):
         return self.mean.size
 
     def on(self, terms: int) -> "Piece":
-        """The same law, with the terms past these taken as roughness."""
+        """The same law, with the terms past these taken as white noise."""
         return self
 
 
@@ -65,6 +67,9 @@ class GaussianPiece(Piece):
     @abstractmethod
     def rooted(self, z: Floats) -> Floats:
         """The root times each column of z. The first rows of z matter the most."""
+
+    def later(self, k: Ranks) -> Floats:
+        return self.prior.variances(k)
 
     def draws(self, count: int, rng: np.random.Generator) -> Floats:
         return self.mean + self.rooted(rng.standard_normal((self.mean.size, count))).T
@@ -94,34 +99,33 @@ class Expanded(RandomFunction):
     pieces: Sequence[Piece]
     hyperposterior: Hyperposterior
 
-    def coefficients(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """Draws as (draw, term), and the sd of the white noise that completes each."""
-        chosen = rng.choice(len(self.pieces), count, p=self.hyperposterior.probabilities)
-        draws, rough = np.zeros((count, self._terms)), np.empty(count)
-        for i in np.unique(chosen):
-            piece, own = self.pieces[i], np.flatnonzero(chosen == i)
-            draws[own, : piece.mean.size] = piece.draws(own.size, rng)
-            rough[own] = np.sqrt(piece.roughness)
-        return draws, rough
+    def __post_init__(self) -> None:
+        self.crowds = self.prior.basis.crowds
+        self._terms = max(piece.mean.size for piece in self.pieces)
 
     def draws(self, view: View, count: int, rng: np.random.Generator) -> Floats:
-        values = []
+        chosen = rng.choice(len(self.pieces), count, p=self.hyperposterior.probabilities)
+        values = self._white(view)[chosen] * rng.standard_normal((count, len(view.x)))
         for part in chunks(count, self._terms, 2**24):
-            draws, rough = self.coefficients(part.stop - part.start, rng)
-            smooth = self._combine(view, draws.T).T
-            white = rough[:, None] * rng.standard_normal(smooth.shape)
-            values.append(smooth if view.image else smooth + white)
-        return np.vstack(values)
+            f = np.zeros((part.stop - part.start, self._terms))
+            for i in np.unique(chosen[part]):
+                piece, own = self.pieces[i], np.flatnonzero(chosen[part] == i)
+                f[own, : piece.mean.size] = piece.draws(own.size, rng)
+            values[part] += self._combine(view, f.T).T
+        return np.asarray(values)
 
     def marginals(self, view: View) -> Marginals:
         if not all(piece.is_gaussian for piece in self.pieces):
             return super().marginals(view)
-        means, variances = [], []
-        for rows in self._rows(view):
-            own = [(piece, rows[:, : piece.mean.size]) for piece in self.pieces]
-            means.append([r @ piece.mean for piece, r in own])
-            variances.append([p.variance(r) + (not view.image) * p.roughness for p, r in own])
-        return Marginals(self.hyperposterior.probabilities, np.hstack(means), np.hstack(variances))
+        variances = [
+            [piece.variance(rows[:, : piece.mean.size]) for piece in self.pieces]
+            for rows in self._rows(view)
+        ]
+        return Marginals(
+            self.hyperposterior.probabilities,
+            self._combine(view, self._means.T).T,
+            np.hstack(variances) + self._white(view) ** 2,
+        )
 
     def coarse(self) -> "Expanded":
         terms = max(piece.enough() for piece in self.pieces)
@@ -130,11 +134,11 @@ class Expanded(RandomFunction):
     def strata(self, x: Floats, rng: np.random.Generator) -> list[Stratum]:
         basis, size = self.prior.basis, int(np.clip(2**17 // len(x), 4, 256))
         synthesis = basis.synthesis(x, self._terms)
-        means = basis.combine(x, self._means.T).T
+        means, whites = basis.combine(x, self._means.T).T, self._white(View(x))
         return [
-            Stratum(probability, _batches(piece, mean, synthesis, size, rng))
-            for probability, piece, mean in zip(
-                self.hyperposterior.probabilities, self.pieces, means, strict=True
+            Stratum(probability, _batches(piece, means[i], whites[i], synthesis, size, rng))
+            for i, (probability, piece) in enumerate(
+                zip(self.hyperposterior.probabilities, self.pieces, strict=True)
             )
         ]
 
@@ -143,8 +147,18 @@ class Expanded(RandomFunction):
 
     @property
     def resolution(self) -> int:
-        rough = any(piece.roughness for piece in self.pieces)
-        return steps_for(self._terms, self.prior.operator.dimension, rough)
+        return steps_for(self._terms, self.prior.operator.dimension, self._is_infinite)
+
+    @property
+    def _is_infinite(self) -> bool:
+        return any(piece.later(np.array([self._terms + 1.0]))[0] for piece in self.pieces)
+
+    def _white(self, view: View) -> Floats:
+        """The sd of the later terms, as (piece, point). An operator smooths them away."""
+        if view.image or not self._is_infinite:
+            return np.zeros((len(self.pieces), len(view.x)))
+        tails = self.prior.basis.tails(view.x, self._terms)
+        return np.sqrt([tails(piece.later) for piece in self.pieces])
 
     @cached_property
     def _means(self) -> Floats:
@@ -154,10 +168,6 @@ class Expanded(RandomFunction):
         if view.image:
             return np.concatenate([rows @ coefficients for rows in self._rows(view)])
         return self.prior.basis.combine(view.x, coefficients)
-
-    @property
-    def _terms(self) -> int:
-        return max(piece.mean.size for piece in self.pieces)
 
     def _rows(self, view: View) -> Iterator[Floats]:
         basis, terms = self.prior.basis, self._terms
@@ -170,7 +180,12 @@ class Expanded(RandomFunction):
 
 
 def _batches(
-    piece: Piece, mean: Floats, synthesis: Synthesis, size: int, rng: np.random.Generator
+    piece: Piece,
+    mean: Floats,
+    white: Floats,
+    synthesis: Synthesis,
+    size: int,
+    rng: np.random.Generator,
 ) -> Iterator[Batch]:
     """Where a few directions hold most of the variance, a norm varies much and needs many draws.
 
@@ -186,8 +201,8 @@ def _batches(
 
     for start in itertools.count(0, size):
         rest = synthesis(sampler(size, rng))
-        if piece.roughness:
-            rest += piece.roughness**0.5 * rng.standard_normal(rest.shape, np.float32)
+        if white.any():
+            rest += white * rng.standard_normal(rest.shape, np.float32)
         values = mean + rest
         yield Batch(versions(values) if len(leading) else [values], start + np.arange(size))
 

@@ -11,6 +11,7 @@ from invstore.engine.arrays import Complexes, Floats, RankFunction, Ranks, chunk
 from invstore.engine.part import Part
 from invstore.engine.quadrature import mesh
 from invstore.engine.sequences.fourier import limit
+from invstore.engine.sequences.sums import END, rule
 
 if TYPE_CHECKING:
     from invstore.engine.operators import Operator
@@ -31,6 +32,7 @@ class System(ABC):
 
     dimension: int = 1
     detail: int = 1  # How much finer a mesh they need than waves of the same rank.
+    crowds: bool = False  # Whether their waves shorten and grow towards the boundary.
     ends: tuple[End, End] | None = None  # For the even and the odd derivatives, if known.
     regularity: float = math.inf  # The functions are in H^s for every smaller s.
     exactness: float = math.inf  # They approximate H^s at the best rate for every smaller s.
@@ -47,6 +49,22 @@ class System(ABC):
     def growth(self, order: float) -> float:
         """The g with ‖e_k‖ ≍ k^(g/d) in the Sobolev space of this order."""
         return order
+
+    def peak(self, x: Floats) -> Floats:
+        """At each point, the g for which e_k(x)² is about k^(2g/d) on average."""
+        return np.zeros(len(x))
+
+    def tails(self, x: Floats, terms: int) -> Callable[[RankFunction], Floats]:
+        """From variances, the sum of variance(k)·e_k(x)² over k > terms at each point."""
+        powers, place = np.unique(2 * self.peak(x) / self.dimension, return_inverse=True)
+        k, squares = first(terms)[terms // 2 :], np.ones(len(x))
+        if self.crowds:
+            rows = (self.values(x[part], k) for part in chunks(len(x), terms))
+            squares = np.concatenate([np.vecdot(own, own) for own in rows])
+            squares /= np.sum(k[:, None] ** powers, axis=0)[place]
+        ranks, counts = rule(terms + 1, END)
+        sizes = counts * (1.0 * ranks) ** powers[:, None]
+        return lambda variances: squares * (sizes @ variances(1.0 * ranks))[place]
 
     def gram(self, terms: int) -> Floats | None:
         """⟨e_k, e_l⟩ in L², for functions that are orthonormal only under a weight."""
@@ -80,11 +98,11 @@ class System(ABC):
 
     def expand(self, system: "System", modes: int, terms: int) -> Floats:
         """The first coefficients here, as rows, of the first terms of another system."""
-        rule, k = mesh(max(modes // 2, system.detail * terms)), first(terms)
+        nodes, k = mesh(max(modes // 2, system.detail * terms)), first(terms)
         total = np.zeros((modes, terms))
-        for part in chunks(rule.x.size, terms, 2**24):
-            weighted = rule.weights[part, None] * system.values(rule.x[part], k)
-            total += self.correlate(rule.x[part], weighted, modes)
+        for part in chunks(nodes.x.size, terms, 2**24):
+            weighted = nodes.weights[part, None] * system.values(nodes.x[part], k)
+            total += self.correlate(nodes.x[part], weighted, modes)
         return total
 
     def transform(self, frequency: Floats, terms: int) -> Complexes | None:

@@ -33,9 +33,13 @@ class Zernike(System):
     """√(m + 1) R_m^l(r) times 1, √2 cos lθ or √2 sin lθ, at points (x, y) of the unit disc."""
 
     dimension = 2
+    crowds = True
 
     def frequency(self, k: Ranks) -> Floats:
         return degree(k)
+
+    def peak(self, x: Floats) -> Floats:
+        return np.where(np.hypot(*x.T) > 1 - 1e-12, 0.5, 0)
 
     def values(self, x: Floats, k: Ranks) -> Floats:
         m, rank = _indices(k)

@@ -17,6 +17,7 @@ class Polynomials(System):
     a: float = 0.0
     b: float = 0.0
     ends = ("free", "free")
+    crowds = True
 
     def values(self, x: Floats, k: Ranks) -> Floats:
         count = int(k.max(initial=1))
@@ -41,6 +42,9 @@ class Polynomials(System):
     def growth(self, order: float) -> float:
         # Near an end, degree k has a peak of height k^(a + ½) and width k⁻².
         return max(order, 2 * order + max(self.a, self.b) - 0.5)
+
+    def peak(self, x: Floats) -> Floats:
+        return np.select([x == 0, x == 1], [self.b + 0.5, self.a + 0.5])
 
     def gram(self, terms: int) -> Floats | None:
         if self == LEGENDRE:

@@ -26,7 +26,7 @@ class Tensor(System):
     dimension: int = 2
 
     def __post_init__(self) -> None:
-        for name in ("detail", "ends", "regularity", "exactness"):
+        for name in ("detail", "crowds", "ends", "regularity", "exactness"):
             object.__setattr__(self, name, getattr(self.axis, name))
 
     def indices(self, k: Ranks) -> Ints:
@@ -54,6 +54,9 @@ class Tensor(System):
 
     def growth(self, order: float) -> float:
         return self.axis.growth(order)
+
+    def peak(self, x: Floats) -> Floats:
+        return np.asarray(np.sum([self.axis.peak(along) for along in x.T], axis=0))
 
     def grid(self, side: int) -> Floats:
         return self.axis.grid(side)

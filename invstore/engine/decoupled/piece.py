@@ -35,7 +35,6 @@ class ClassPiece(GaussianPiece):
         self._g = 1 / (unexplained + kept + np.sqrt(unexplained * (unexplained + kept)))
         observed = data.signal(j) + eps * np.pad(noise, (0, j.size - noise.size))
         self.mean = self._sds * self._b * (observed / (eps**2 + power))[self._class]
-        self.roughness = prior.tail(k.size)
         ratio, squares = power / eps**2, (observed / eps) ** 2 + (j > noise.size)
         self.log_evidence = float(np.sum(squares * ratio / (1 + ratio) - np.log1p(ratio)) / 2)
 

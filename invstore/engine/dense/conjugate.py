@@ -103,7 +103,6 @@ class _Rooted(GaussianPiece):
         self._root = root[:, np.argsort(-np.vecdot(root.T, root.T), stable=True)]
         self._later = np.trim_zeros(prior.scales(np.arange(mean.size + 1.0, terms + 1)), "b")
         self.mean = np.pad(mean, (0, self._later.size))
-        self.roughness = prior.tail(terms)
 
     def rooted(self, z: Floats) -> Floats:
         first, later = np.split(z, [len(self._root)])

@@ -25,6 +25,7 @@ class Supremum(MeshRuler):
         side = affordable(4 * -(-max(function.resolution, 256 // dimension**3) // 4), dimension)
 
         def place(u: Floats) -> Floats:
+            u = np.sin(np.pi / 2 * u) ** 2 if function.crowds else u
             return domain.place(u[:, 0] if dimension == 1 else u)
 
         def miss(u: Floats, tolerance: float) -> Floats:

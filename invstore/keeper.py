@@ -5,8 +5,8 @@ from datetime import timedelta
 from typing import Any
 
 from invstore.errors import InputError, NotFoundError
-from invstore.storage import history, removal, revisions, snapshot, verification
-from invstore.storage.removal import Collected
+from invstore.storage import collection, history, revisions, snapshot, verification
+from invstore.storage.collection import Collected
 from invstore.storage.revisions import Revision
 from invstore.storage.site import Address, Site
 from invstore.storage.snapshot import Snapshot
@@ -68,7 +68,7 @@ class Keeper:
         with self._catalog.read() as connection:
             revisions.find(connection, name)
         with self._catalog.write() as connection:
-            removal.remove(connection, name)
+            revisions.remove(connection, name)
 
     def verify(self, repair: bool = False) -> list[Damage]:
         """Reads everything, and lists what is damaged. `repair` drops it for a run to restore."""
@@ -84,7 +84,7 @@ class Keeper:
         if not (isinstance(days, int | float) and 0 <= days <= 36_500):
             raise InputError(f"grace must be a number of days from 0 to 36,500, not {grace!r}.")
         self._require_catalog()
-        return removal.collect(self._site, timedelta(days=days), published)
+        return collection.collect(self._site, timedelta(days=days), published)
 
     def _require_catalog(self) -> None:
         """A mistyped path must not pass for a store in good order."""

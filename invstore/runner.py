@@ -18,6 +18,7 @@ from invstore.declaration.grid import expand
 from invstore.declaration.identity import current_identity
 from invstore.declaration.library import Library
 from invstore.declaration.reading import Source, nearby
+from invstore.declaration.records import Grid
 from invstore.declaration.versions import versions
 from invstore.engine.solver import Engine
 from invstore.errors import InputError, suggestion
@@ -28,7 +29,7 @@ from invstore.execution.estimate import estimate
 from invstore.execution.own import OwnEngine
 from invstore.execution.progress import progress_bar
 from invstore.keeper import Keeper
-from invstore.storage import history, revisions, snapshot
+from invstore.storage import configurations, history, revisions, snapshot
 from invstore.storage.commits import Run
 from invstore.storage.publishing import publish
 from invstore.storage.revisions import Revision
@@ -83,7 +84,7 @@ class Runner(Keeper):
         It uses the `distributed` client if given, or else that many local workers, by default
         all cores. A cell that fails does not raise, and the next run tries it again.
         """
-        _check(client, workers)
+        _check_workers(client, workers)
         experiment = self._resolve(source)
         revision = self._declare(experiment)
         with self._catalog.read() as connection:
@@ -117,16 +118,15 @@ class Runner(Keeper):
         self, source: Source, *, client: "Client | None" = None, workers: int | None = None
     ) -> Plan:
         """What `run` would do. It times a sample of cells for a few seconds, and stores nothing."""
-        _check(client, workers)
+        _check_workers(client, workers)
         experiment = self._resolve(source)
-        revision = self._current(experiment)
-        grid = None if revision else expand(experiment)
+        grid = None if self._current(experiment) else expand(experiment)
         with self._catalog.rehearse() if grid else self._catalog.read() as connection:
-            if grid:
-                revision = revisions.add(
-                    connection, experiment.packed[0], experiment.fingerprint, grid
-                )
-            assert revision
+            revision = (
+                _add(connection, experiment, grid)
+                if grid
+                else revisions.find(connection, experiment.name)
+            )
             state = snapshot.take(connection, revision)
             backlog, kit = _backlog(connection, state), _kit(connection, revision, experiment)
             known = history.costs(connection, state.distinct.tolist())
@@ -153,8 +153,7 @@ class Runner(Keeper):
         """The experiment's declaration, with its arrays in full."""
         with self._catalog.read() as connection:
             found = revisions.find(connection, name, revision)
-            library = Library.stored(revisions.attached(connection, found))
-        return dict(library.unpack(found.declaration))
+            return dict(_library(connection, found).unpack(found.declaration))
 
     def configuration(
         self, name: str, /, revision: int | None = None, **labels: Any
@@ -166,10 +165,9 @@ class Runner(Keeper):
         with self._catalog.read() as connection:
             found = revisions.find(connection, name, revision)
             position = revisions.layout(connection, found).position(labels)
-            chosen = snapshot.configuration_at(connection, found, position)
-            library = Library.stored(revisions.attached(connection, found))
-            stored = snapshot.identity_of(connection, chosen.id)
-        if stored != current_identity(library.with_parts(chosen.setting)):
+            chosen, identity = configurations.at(connection, found.id, position)
+            library = _library(connection, found)
+        if identity != current_identity(library.with_parts(chosen.setting)):
             raise InputError(
                 f"this cell of {name} has the numerics of another release, so this one would give "
                 f"other numbers. Run {name} again, or install that release."
@@ -183,7 +181,7 @@ class Runner(Keeper):
         grid = expand(experiment)
         with self._catalog.write() as connection:
             self._site.claim(connection)
-            return revisions.add(connection, experiment.packed[0], experiment.fingerprint, grid)
+            return _add(connection, experiment, grid)
 
     def _fetch(self, digest: str) -> bytes | None:
         with self._catalog.read() as connection:
@@ -201,12 +199,10 @@ class Runner(Keeper):
             return parse(source, self._fetch)
         with self._catalog.read() as connection:
             declared = revisions.lookup(connection, source)
-            attachments = revisions.attached(connection, declared) if declared else {}
+            earlier = [*_library(connection, declared).code.values()] if declared else []
             known = [*revisions.names(connection), *nearby(Path(source))]
         if declared:
-            return parse(
-                declared.declaration, attachments.get, [*Library.stored(attachments).code.values()]
-            )
+            return parse(declared.declaration, self._fetch, earlier)
         if source in known:
             return parse(source)
         raise InputError(
@@ -215,7 +211,7 @@ class Runner(Keeper):
         )
 
 
-def _check(client: "Client | None", workers: int | None) -> None:
+def _check_workers(client: "Client | None", workers: int | None) -> None:
     if workers is not None and client is not None:
         raise InputError("give a number of local workers or a cluster, not both.")
     if client is not None and not hasattr(client, "submit"):
@@ -224,17 +220,22 @@ def _check(client: "Client | None", workers: int | None) -> None:
         raise InputError(f"workers must be a whole number of at least 1, not {workers!r}.")
 
 
+def _add(connection: Connection, experiment: Experiment, grid: Grid) -> Revision:
+    return revisions.add(connection, experiment.packed[0], experiment.fingerprint, grid)
+
+
+def _library(connection: Connection, revision: Revision) -> Library:
+    return Library.stored(revisions.attached(connection, revision))
+
+
 def _backlog(connection: Connection, state: Snapshot) -> Backlog:
     missing = dict(state.missing())
-    needed = snapshot.configurations(connection, list(missing))
+    needed = configurations.by_id(connection, list(missing))
     return Backlog(((needed[own], gaps) for own, gaps in missing.items()), state.layout.seeds)
 
 
 def _kit(connection: Connection, revision: Revision, experiment: Experiment) -> Kit:
     """The code is the experiment's, whose line numbers may be newer than the stored ones."""
-    library = Library(
-        experiment.code, Library.stored(revisions.attached(connection, revision)).packed
-    )
-    return Kit(
-        partial(OwnEngine, library) if experiment.has_own_model else Engine, library, versions
-    )
+    library = Library(experiment.code, _library(connection, revision).packed)
+    engine = partial(OwnEngine, library) if experiment.has_own_model else Engine
+    return Kit(engine, library, versions)

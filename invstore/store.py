@@ -13,7 +13,7 @@ from invstore.declaration.grid import parameter_names
 from invstore.declaration.reading import Source
 from invstore.runner import Runner
 from invstore.storage import history, lazy, revisions
-from invstore.storage.cube import Cube, attributes_of
+from invstore.storage.cube import cube_of
 from invstore.storage.query import query
 from invstore.storage.snapshot import Counts
 
@@ -40,7 +40,7 @@ class Store(Runner):
         found, state = self._snapshot(name, revision)
         with self._catalog.read() as connection:
             files = self._site.files(connection)
-        return lazy.dataset(Cube(state, self._catalog, files, attributes_of(found)))
+        return lazy.dataset(cube_of(found, state, self._catalog, files))
 
     def query(self, /, *conditions: str, **keywords: Any) -> xr.Dataset:
         """The cells of all experiments that meet every filter, lazily, over (configuration, seed).

@@ -71,13 +71,11 @@ class Backlog:
         return Block(job.configurations, self.seeds[job.first : last], seconds)
 
     def settle(self, job: Job, report: Report) -> None:
-        reached, others = (
-            job.configurations[: report.configurations],
-            job.configurations[report.configurations :],
-        )
+        """Takes back the seeds and the configurations that the job's block did not reach."""
+        reached = job.configurations[: report.configurations]
         rest = Job(reached, job.first + report.seeds, job.last, report.capacity, job.blocks)
         self._put(rest, at_front=job.capacity < _MAX_CELLS)
-        self._put(Job(others, job.first, job.last))
+        self._put(Job(job.configurations[report.configurations :], job.first, job.last))
 
     def give_back(self, job: Job) -> None:
         self._put(job, at_front=True)

@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 from invstore.declaration.library import Library
 from invstore.errors import InvstoreError
 from invstore.seeds import Ints
-from invstore.storage.outcomes import Configuration, Failure, Result
+from invstore.storage.outcomes import Configuration, Failure, Outcome, Result
 
 # How long a block should take: long beside a task's overhead, short beside a user's patience.
 SECONDS = 0.3
@@ -24,7 +24,6 @@ _MAX_NUMBERS = 2**22
 
 Values = Mapping[str, NDArray[Any]]
 Compute = Callable[[Ints], Values]
-Outcome = Result | Failure
 
 
 class Engine(Protocol):

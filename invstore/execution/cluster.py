@@ -40,7 +40,7 @@ class Cluster:
         self._client, self._parcel, self._checkpoint = client, _Parcel(kit), checkpoint
         self._out: dict[Any, tuple[Job, Block]] = {}
         self._completed: SimpleQueue[Any] = SimpleQueue()
-        self._refused: dict[str, str] = {}
+        self._refused: set[str] = set()
         self._threads: dict[str, int] = {}
         self._counted = self._crashed = -float("inf")
 
@@ -124,7 +124,7 @@ class Cluster:
     def _refuse(self, refusal: Refusal) -> None:
         message = f"the worker {refusal.worker} is refused: {refusal.reason}"
         is_new, self._counted = refusal.worker not in self._refused, -float("inf")
-        self._refused[refusal.worker] = refusal.reason
+        self._refused.add(refusal.worker)
         if not self._accepted():
             raise InvstoreError(f"{message}. Install the same versions everywhere.")
         if is_new:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Protocol
 from dask.system import CPU_COUNT
 
 from invstore.execution.backlog import Backlog
-from invstore.execution.blocks import Kit, Outcome
+from invstore.execution.blocks import Kit
 from invstore.execution.pools import pool_of
 from invstore.seeds import Span
-from invstore.storage.outcomes import Result
+from invstore.storage.outcomes import Outcome, Result
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -53,9 +53,7 @@ def execute(
         try:
             for outcomes, cells in stream:
                 held += outcomes
-                numbers += sum(
-                    o.seeds.size * len(o.values) for o in outcomes if isinstance(o, Result)
-                )
+                numbers += sum(o.numbers for o in outcomes if isinstance(o, Result))
                 advance(cells + backlog.skipped - skipped)
                 now, skipped = time.monotonic(), backlog.skipped
                 pause = min(max(COMMIT_SECONDS, (now - started) / 50), _SLOWEST * COMMIT_SECONDS)

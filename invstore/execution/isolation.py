@@ -16,8 +16,8 @@ from pathlib import Path
 
 import cloudpickle
 
-from invstore.execution.blocks import Block, Kit, Outcome, Report, work
-from invstore.storage.outcomes import Failure
+from invstore.execution.blocks import Block, Kit, Report, work
+from invstore.storage.outcomes import Failure, Outcome
 
 _BLOCKS = 15  # One lasts as long as this many others, to pay for its process.
 

@@ -1,22 +1,19 @@
 """The connection to the catalog: its format, its transactions and its errors."""
 
-import itertools
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from invstore.errors import DamageError, InputError, InvstoreError, masked
-from invstore.seeds import Ints
 from invstore.storage import databases, tables
 
-_IN_LIST = 10_000  # SQLite takes at most 32,766 variables in a statement.
+_CORRUPT = "is corrupt; restore it from a backup"
+_COUNT_A_WRITE = tables.header.update().values(writes=tables.header.c.writes + 1)
 
 
 class Catalog:
@@ -69,6 +66,12 @@ class Catalog:
     def identity(self, connection: Connection) -> str:
         return databases.identity(connection, self.path)
 
+    def require_sound(self) -> None:
+        """Reads a SQLite file whole. A server looks after its own."""
+        with self.read() as connection:
+            if self.path and connection.scalar(sql.text("PRAGMA integrity_check(1)")) != "ok":
+                raise DamageError(self, _CORRUPT)
+
     def require_writable(self) -> None:
         if self.read_only:
             raise InputError(f"{self} is open read-only.")
@@ -115,54 +118,8 @@ class Catalog:
             if code == sqlite3.SQLITE_NOTADB:
                 raise InputError(f"{self} is not an invstore catalog.") from None
             if code == sqlite3.SQLITE_CORRUPT:
-                raise DamageError(self, "is corrupt; restore it from a backup") from None
+                raise DamageError(self, _CORRUPT) from None
             # Without the cause: its frames hold the password.
             raise InvstoreError(f"{self}: {str(error.orig).splitlines()[0].rstrip('.')}.") from None
         except OSError as error:
             raise InvstoreError(f"{error.filename or self}: {error.strerror}.") from error
-
-
-_COUNT_A_WRITE = tables.header.update().values(writes=tables.header.c.writes + 1)
-
-
-def select_in(
-    connection: Connection, query: sql.Select[Any], column: sql.Column[Any], keys: Sequence[Any]
-) -> list[Any]:
-    """The rows of the query whose column is among the keys, however many those are."""
-    return [
-        row for own in batches(keys) for row in connection.execute(query.where(column.in_(own)))
-    ]
-
-
-def batches(keys: Sequence[Any]) -> list[Sequence[Any]]:
-    """Each is short enough for an IN list."""
-    return [keys[start : start + _IN_LIST] for start in range(0, len(keys), _IN_LIST)]
-
-
-def insert(connection: Connection, table: sql.Table, **values: Any) -> int:
-    """Adds one row, and returns its id."""
-    return int(connection.scalars(table.insert().values(values).returning(table.c.id)).one())
-
-
-def insert_all(connection: Connection, table: sql.Table, rows: Sequence[dict[str, Any]]) -> None:
-    if rows:
-        connection.execute(table.insert(), rows)
-
-
-def now() -> datetime:
-    """Times in the catalog are UTC."""
-    return datetime.now(UTC).replace(tzinfo=None, microsecond=0)
-
-
-def stamp(connection: Connection) -> int:
-    """The count of writes so far, which puts commits in order."""
-    return connection.scalar(sql.select(tables.header.c.writes)) or 0
-
-
-def integers(connection: Connection, query: sql.Select[Any]) -> Ints:
-    """The result, with a row for each column."""
-    # Straight from the driver's cursor: SQLAlchemy's rows would take twice as long.
-    with connection.execute(query) as result:
-        cursor: Any = result.cursor
-        flat = np.fromiter(itertools.chain.from_iterable(cursor), np.int64)
-    return flat.reshape(-1, len(query.selected_columns)).T

@@ -12,13 +12,13 @@ from sqlalchemy import Connection
 from invstore.errors import NotFoundError
 from invstore.seeds import Span, spans
 from invstore.storage import segments, stretches, tables
-from invstore.storage.catalog import insert, insert_all, now, stamp
 from invstore.storage.compaction import compact
-from invstore.storage.outcomes import Failure, Result
+from invstore.storage.outcomes import Failure, Outcome, Result
 from invstore.storage.revisions import Revision
 from invstore.storage.segments import Segment
 from invstore.storage.site import Site
 from invstore.storage.staging import staged
+from invstore.storage.statements import insert, insert_all, now, stamp
 from invstore.storage.stretches import Row
 
 
@@ -44,7 +44,7 @@ class Run:
                 declaration=revision.declaration,
             )
 
-    def commit(self, outcomes: Sequence[Result | Failure]) -> int:
+    def commit(self, outcomes: Sequence[Outcome]) -> int:
         """Stores the outcomes, less the seeds that exist already. Returns the new cells' count."""
         failed: list[Failure] = []
         # A segment for each set of variables, so that no cube gains those of another's priors.
@@ -124,7 +124,7 @@ class Run:
         column = tables.extents.c.configuration_id
         return stretches.without(rows, stretches.stored(connection, column, _owners(rows)))
 
-    def _rows(self, outcome: Result | Failure) -> list[Row]:
+    def _rows(self, outcome: Outcome) -> list[Row]:
         common = {"configuration_id": outcome.configuration, "run_id": self._id}
         return [common | {"start": start, "stop": stop} for start, stop in spans(outcome.seeds)]
 

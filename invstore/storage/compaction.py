@@ -12,10 +12,11 @@ from sqlalchemy import Connection
 from invstore.errors import DamageError
 from invstore.seeds import ranges
 from invstore.storage import segments, stretches, tables
-from invstore.storage.catalog import Catalog, insert_all
+from invstore.storage.catalog import Catalog
 from invstore.storage.files import Files
 from invstore.storage.segments import Segment
 from invstore.storage.staging import staged
+from invstore.storage.statements import insert_all
 
 FAN_IN = 16
 _SMALL = 2**19  # In numbers.
@@ -27,11 +28,10 @@ Group = dict[int, Segment]
 def compact(catalog: Catalog, files: Files) -> None:
     """Merges whenever enough segments are of about one size, so a cell is copied a few times."""
     with catalog.read() as connection:
-        query = segments.USED.where(tables.segments.c.rows < _SMALL)
-        used = segments.by_id(connection.execute(query).all())
+        used = segments.used(connection, tables.segments.c.rows < _SMALL)
     tiers: dict[object, Group] = defaultdict(dict)
     for own, segment in used.items():
-        if segment.rows * len(segment.variables) < _SMALL:
+        if _is_small(segment):
             tiers[frozenset(segment.variables), segment.rows.bit_length() // 4][own] = segment
     for tier in tiers.values():
         if len(tier) >= FAN_IN:
@@ -43,15 +43,19 @@ def compact_all(catalog: Catalog, files: Files) -> int:
     extents = tables.extents
     query = sql.select(extents.c.segment_id, sql.func.sum(extents.c.stop - extents.c.start))
     with catalog.read() as connection:
-        used = segments.by_id(connection.execute(segments.USED).all())
+        used = segments.used(connection)
         live = {own: int(n) for own, n in connection.execute(query.group_by(extents.c.segment_id))}
     sparse = {own for own, cells in live.items() if own in used and 2 * cells <= used[own].rows}
     alike: dict[object, Group] = defaultdict(dict)
     for own, segment in used.items():
-        if own in sparse or (own in live and segment.rows * len(segment.variables) < _SMALL):
+        if own in sparse or (own in live and _is_small(segment)):
             alike[frozenset(segment.variables)][own] = segment
     groups = (group for candidates in alike.values() for group in _batches(candidates, live))
     return sum(_merge(catalog, files, g) for g in groups if len(g) > 1 or sparse & g.keys())
+
+
+def _is_small(segment: Segment) -> bool:
+    return segment.rows * len(segment.variables) < _SMALL
 
 
 def _batches(candidates: Group, live: dict[int, int]) -> Iterator[Group]:

@@ -82,10 +82,8 @@ class Cube:
             "flag_values": [flag.value for flag in Status],
             "flag_meanings": " ".join(flag.name.lower() for flag in Status),
         }
-        long_names = self.snapshot.variables.items()
-        return {self.variables[k]: {"long_name": text} for k, text in long_names} | {
-            "status": status
-        }
+        own = {self.variables[k]: {"long_name": v} for k, v in self.snapshot.variables.items()}
+        return own | {"status": status}
 
     def coordinates(self) -> dict[str, tuple[tuple[str, ...], NDArray[Any]]]:
         """All but the seed. A parameter that a part lacks is NaN, or empty text."""
@@ -107,9 +105,8 @@ class Cube:
         if self._declared:
             wanted = np.zeros(status.shape, bool)
             for own, limits in self._declared:
-                wanted |= (own.place(seeds + 1) > own.place(seeds)) & (
-                    seeds < limits[tile[0], None]
-                )
+                is_own = own.place(seeds + 1) > own.place(seeds)
+                wanted |= is_own & (seeds < limits[tile[0], None])
             status[~wanted] = Status.NOT_DECLARED
         status[self._covered(state.failures, tile)] = Status.FAILED
         status[self._covered(state.extents, tile)] = Status.DONE
@@ -204,10 +201,12 @@ class Cube:
         return span[met], (point * (high - low) + first - low)[met], (last - first)[met]
 
 
-def attributes_of(revision: Revision) -> dict[str, Any]:
-    return {
+def cube_of(revision: Revision, state: Snapshot, catalog: Catalog, files: Files) -> Cube:
+    """An experiment's cube, as opposed to a query's."""
+    attributes = {
         "name": revision.name,
         "revision": revision.revision,
         "description": revision.declaration.get("description", ""),
         "declaration": json.dumps(revision.declaration),
     }
+    return Cube(state, catalog, files, attributes)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import zarr
 from zarr.abc.store import Store
@@ -23,6 +23,8 @@ METADATA = "zarr.json"
 
 class Files(ABC):
     """Names are relative to the root, with slashes."""
+
+    moves_at_once: ClassVar[bool]
 
     @abstractmethod
     def address(self, name: str = "") -> Path | str:
@@ -98,6 +100,8 @@ class Files(ABC):
 
 
 class Folder(Files):
+    moves_at_once = True
+
     def __init__(self, root: Path) -> None:
         self._root = root
 
@@ -152,6 +156,8 @@ class Folder(Files):
 
 
 class Bucket(Files):
+    moves_at_once = False
+
     def __init__(self, url: str, options: Mapping[str, Any]) -> None:
         import fsspec
 

@@ -7,17 +7,10 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from invstore.declaration.records import Layout
-from invstore.storage.catalog import select_in
+from invstore.storage import tables
 from invstore.storage.revisions import Revision
-from invstore.storage.tables import (
-    configurations,
-    experiments,
-    extents,
-    points,
-    revisions,
-)
-from invstore.storage.tables import failures as failure_table
-from invstore.storage.tables import runs as run_table
+from invstore.storage.statements import select_in
+from invstore.storage.tables import configurations, experiments, extents, points, revisions
 
 Record = dict[str, Any]
 
@@ -30,8 +23,8 @@ _TOTALS = sql.func.sum(extents.c.stop - extents.c.start), sql.func.sum(extents.c
 
 def runs(connection: Connection) -> list[Record]:
     """Every run that had cells to compute. One that was cut short has no `finished`."""
-    query = sql.select(run_table.c.id.label("run"), *run_table.c[RUN_COLUMNS[1:]])
-    return [row._asdict() for row in connection.execute(query.order_by(run_table.c.id))]
+    query = sql.select(tables.runs.c.id.label("run"), *tables.runs.c[RUN_COLUMNS[1:]])
+    return [row._asdict() for row in connection.execute(query.order_by(tables.runs.c.id))]
 
 
 def revisions_of(connection: Connection, name: str) -> list[Record]:
@@ -68,10 +61,10 @@ def costs(connection: Connection, ids: Sequence[int]) -> dict[int, float]:
 def failures(connection: Connection, revision: Revision, layout: Layout) -> list[Record]:
     """Each stretch of seeds that failed for one reason, with its labels."""
     query = (
-        sql.select(points.c.position, *failure_table.c["start", "stop", "reason", "traceback"])
-        .join(failure_table, failure_table.c.configuration_id == points.c.configuration_id)
+        sql.select(points.c.position, *tables.failures.c["start", "stop", "reason", "traceback"])
+        .join(tables.failures, tables.failures.c.configuration_id == points.c.configuration_id)
         .where(points.c.revision_id == revision.id)
-        .order_by(points.c.position, failure_table.c.start)
+        .order_by(points.c.position, tables.failures.c.start)
     )
     seeds, records = layout.seeds, []
     for position, start, stop, reason, traceback in connection.execute(query).all():

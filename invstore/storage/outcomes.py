@@ -21,9 +21,16 @@ class Result(NamedTuple):
     values: Mapping[str, NDArray[Any]]  # For each variable, a value for each seed.
     seconds: float = 0.0
 
+    @property
+    def numbers(self) -> int:
+        return self.seeds.size * len(self.values)
+
 
 class Failure(NamedTuple):
     configuration: int
     seeds: Ints
     reason: str
     traceback: str
+
+
+Outcome = Result | Failure

@@ -7,24 +7,19 @@ from typing import Any, NamedTuple
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from invstore.declaration.records import Coordinate, Grid, Layout, SettingRecord
+from invstore.declaration.records import Coordinate, Grid, Layout
 from invstore.errors import InputError, NotFoundError, suggestion
 from invstore.seeds import Seeds
-from invstore.storage.catalog import insert, insert_all, now, select_in
+from invstore.storage import configurations
+from invstore.storage.statements import insert, insert_all, now, select_in
 from invstore.storage.tables import (
     attachments,
-    configurations,
     coordinates,
     experiments,
     labels,
     mentions,
-    parameters,
-    points,
     revisions,
-    settings,
 )
-
-_SETTINGS_AT_ONCE = 5000
 
 
 class Revision(NamedTuple):
@@ -74,12 +69,11 @@ def add(connection: Connection, text: dict[str, Any], fingerprint: str, grid: Gr
     newest = lookup(connection, name)
     if newest and newest.fingerprint == fingerprint:
         return newest
+    experiment = newest.experiment_id if newest else insert(connection, experiments, name=name)
     revision = insert(
         connection,
         revisions,
-        experiment_id=newest.experiment_id
-        if newest
-        else insert(connection, experiments, name=name),
+        experiment_id=experiment,
         number=newest.revision + 1 if newest else 1,
         fingerprint=fingerprint,
         declared=now(),
@@ -101,14 +95,21 @@ def add(connection: Connection, text: dict[str, Any], fingerprint: str, grid: Gr
     insert_all(connection, coordinates, rows)
     _add_labels(connection, revision, layout)
     _attach(connection, revision, grid.attachments)
-    sizes = layout.coordinates["n"].values
-    for first in range(0, len(grid.settings), _SETTINGS_AT_ONCE):
-        records = grid.settings[first : first + _SETTINGS_AT_ONCE]
-        own = list(zip(_add_settings(connection, records), records, strict=True))
-        placed = enumerate(_add_configurations(connection, own, sizes), first * len(sizes))
-        rows = [{"revision_id": revision, "position": i, "configuration_id": c} for i, c in placed]
-        insert_all(connection, points, rows)
+    configurations.place(connection, revision, grid)
     return find(connection, name)
+
+
+def remove(connection: Connection, name: str) -> None:
+    """Its cells stay for a grace period, in which declaring it again brings them back."""
+    experiment = find(connection, name).experiment_id
+    own = sql.select(revisions.c.id).filter_by(experiment_id=experiment)
+    configurations.release(connection, own)
+    for table in coordinates, labels, mentions:
+        connection.execute(table.delete().where(table.c.revision_id.in_(own)))
+    connection.execute(revisions.delete().filter_by(experiment_id=experiment))
+    connection.execute(experiments.delete().filter_by(id=experiment))
+    mentioned = sql.select(mentions.c.attachment_id)
+    connection.execute(attachments.delete().where(attachments.c.id.not_in(mentioned)))
 
 
 def layout(connection: Connection, revision: Revision) -> Layout:
@@ -168,68 +169,3 @@ def _attach(connection: Connection, revision: int, contents: Mapping[str, bytes]
         ids[digest] = insert(connection, attachments, digest=digest, content=contents[digest])
     links = [{"revision_id": revision, "attachment_id": own} for own in ids.values()]
     insert_all(connection, mentions, links)
-
-
-def _add_settings(connection: Connection, records: list[SettingRecord]) -> list[int]:
-    """The id of each setting, after storing those that are new and renewing the others' facts."""
-
-    def stored() -> dict[str, int]:
-        query, keys = sql.select(*settings.c["identity", "id"]), [r.identity for r in records]
-        return dict(select_in(connection, query, settings.c.identity, keys))
-
-    def facts(record: SettingRecord) -> dict[str, Any]:
-        """What a later release may know better, though the setting's results stay the same."""
-        names = ("parameters", "variables", "predictions")
-        return {name: getattr(record, name) for name in names}
-
-    old, distinct = stored(), {record.identity: record for record in records}.values()
-    if renewed := [facts(r) | {"key": old[r.identity]} for r in distinct if r.identity in old]:
-        connection.execute(settings.update().where(settings.c.id == sql.bindparam("key")), renewed)
-        stale = parameters.delete().where(parameters.c.setting_id == sql.bindparam("key"))
-        connection.execute(stale, [{"key": row["key"]} for row in renewed])
-    new = [
-        facts(r)
-        | {"identity": r.identity, "family": r.family, "noise_key": r.noise_key, "plain": r.packed}
-        for r in distinct
-        if r.identity not in old
-    ]
-    insert_all(connection, settings, new)
-    ids = stored()
-    rows = [
-        {"setting_id": ids[record.identity], "name": name}
-        | (
-            {"number": None, "text": v}
-            if isinstance(v, str)
-            else {"number": float(v), "text": None}
-        )
-        for record in distinct
-        for name, v in record.parameters.items()
-    ]
-    insert_all(connection, parameters, rows)
-    return [ids[record.identity] for record in records]
-
-
-def _add_configurations(
-    connection: Connection, records: list[tuple[int, SettingRecord]], sizes: list[int]
-) -> list[int]:
-    """The id of each setting at each size, after storing those that are new."""
-
-    def stored() -> dict[tuple[int, int], tuple[int, str | None]]:
-        rows = select_in(
-            connection,
-            sql.select(*configurations.c["id", "setting_id", "n", "unmet"]),
-            configurations.c.setting_id,
-            [setting for setting, _ in records],
-        )
-        return {(setting, n): (own, unmet) for own, setting, n, unmet in rows}
-
-    wanted = {(s, n): r.unmet or r.unmet_sizes.get(n) for s, r in records for n in sizes}
-    old = stored()
-    changed = [pair for pair in wanted.keys() & old.keys() if wanted[pair] != old[pair][1]]
-    if renewed := [{"key": old[pair][0], "unmet": wanted[pair]} for pair in changed]:
-        own = configurations.c.id == sql.bindparam("key")
-        connection.execute(configurations.update().where(own), renewed)
-    new = [{"setting_id": s, "n": n, "unmet": wanted[s, n]} for s, n in wanted if (s, n) not in old]
-    insert_all(connection, configurations, new)
-    known = stored()
-    return [known[setting, n][0] for setting, _ in records for n in sizes]

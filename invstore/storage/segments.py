@@ -16,9 +16,9 @@ from sqlalchemy import Connection
 
 from invstore.seeds import Ints, even_step
 from invstore.storage import tables
-from invstore.storage.catalog import now, stamp
 from invstore.storage.files import METADATA, Files, checksum
 from invstore.storage.shards import Floats, Shard
+from invstore.storage.statements import now, select_in, stamp
 
 BLOCK_ROWS = 2**13
 _FOLDER = "_segments"  # No experiment's name starts with an underscore.
@@ -32,12 +32,21 @@ class Segment(NamedTuple):
     checksum: str
 
 
-ALL = sql.select(*tables.segments.c["id", *Segment._fields])
-USED = ALL.where(tables.segments.c.unused_since.is_(None))
+_ALL = sql.select(*tables.segments.c["id", *Segment._fields])
+IS_USED = tables.segments.c.unused_since.is_(None)
 
 
-def by_id(rows: Sequence[Any]) -> dict[int, Segment]:
-    """Rows of `ALL` or `USED` as segments."""
+def used(connection: Connection, *conditions: Any, newest: int | None = None) -> dict[int, Segment]:
+    """Those that extents may point at, the oldest first."""
+    query = _ALL.where(IS_USED, *conditions).order_by(tables.segments.c.id.desc()).limit(newest)
+    return _listed(connection.execute(query).all()[::-1])
+
+
+def by_id(connection: Connection, ids: Sequence[int]) -> dict[int, Segment]:
+    return _listed(select_in(connection, _ALL, tables.segments.c.id, ids))
+
+
+def _listed(rows: Sequence[Any]) -> dict[int, Segment]:
     return {own: Segment(*fields) for own, *fields in rows}
 
 
@@ -101,5 +110,5 @@ def retire(connection: Connection, since: datetime | None = None) -> None:
     """Starts the grace period of the segments that no extent points at any more."""
     table = tables.segments
     needed = sql.exists().where(tables.extents.c.segment_id == table.c.id)
-    update = table.update().where(table.c.unused_since.is_(None), ~needed)
+    update = table.update().where(IS_USED, ~needed)
     connection.execute(update.values(unused_since=since or now()))

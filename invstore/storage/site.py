@@ -50,8 +50,7 @@ class Site:
         recorded, named = connection.scalar(_RECORDED), self._given or self._usual
         if self._record(named) == recorded:
             return named
-        query = segments.USED.order_by(tables.segments.c.id.desc()).limit(5)
-        newest = [segments.folder(row.name) for row in connection.execute(query)]
+        newest = [segments.folder(s.name) for s in segments.used(connection, newest=5).values()]
         with named.translated(""):
             if any(map(named.exists, newest)):
                 return named
@@ -69,7 +68,7 @@ class Site:
         found = self.files(connection)
         with found.translated(""):
             is_absent = not self._is_beside(found) and not found.exists("")
-        if is_absent and connection.execute(segments.USED.limit(1)).first():
+        if is_absent and segments.used(connection, newest=1):
             raise InputError(
                 f"{found.address()} is not there. Mount it, or name the place that the results "
                 "have moved to. If they are lost for good, make that folder and repair the store."

@@ -1,6 +1,6 @@
 """What exists of some configurations at one moment."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,10 +12,9 @@ from sqlalchemy import Connection
 from invstore.declaration.records import Layout
 from invstore.seeds import Ints, Seeds, Span, gaps
 from invstore.storage import revisions, segments, tables
-from invstore.storage.catalog import batches, integers, select_in, stamp
-from invstore.storage.outcomes import Configuration
 from invstore.storage.revisions import Revision
 from invstore.storage.segments import Segment
+from invstore.storage.statements import batches, integers, select_in, stamp
 
 # Configurations: a query for their ids, or the ids.
 Members = sql.Select[Any] | list[int]
@@ -136,8 +135,7 @@ def extents(
 ) -> tuple[Spans, dict[int, Segment]]:
     """Where the configurations' results for these seeds are, and the segments that hold them."""
     stored = _spans(connection, _EXTENTS, members, seeds)
-    ids = np.unique(stored.segment).tolist()
-    return stored, segments.by_id(select_in(connection, segments.ALL, tables.segments.c.id, ids))
+    return stored, segments.by_id(connection, np.unique(stored.segment).tolist())
 
 
 def _spans(connection: Connection, query: sql.Select[Any], members: Members, seeds: Seeds) -> Spans:
@@ -149,28 +147,3 @@ def _spans(connection: Connection, query: sql.Select[Any], members: Members, see
     order = np.lexsort((start, owner))
     order = order[(first < last)[order]]
     return Spans(*(column[order] for column in (owner, first, last, *rest)))
-
-
-def configurations(connection: Connection, ids: Sequence[int]) -> dict[int, Configuration]:
-    """What the engine needs to compute these configurations."""
-    table, settings = tables.configurations, tables.settings
-    rows = select_in(connection, sql.select(*table.c["id", "setting_id", "n"]), table.c.id, ids)
-    wanted = sorted({row.setting_id for row in rows})
-    query = sql.select(*settings.c["id", "plain", "noise_key"])
-    shared = {row.id: row for row in select_in(connection, query, settings.c.id, wanted)}
-    return {
-        own: Configuration(own, shared[setting].plain, n, shared[setting].noise_key)
-        for own, setting, n in rows
-    }
-
-
-def identity_of(connection: Connection, configuration: int) -> str:
-    """That of its setting, with the versions under which it was declared."""
-    query = sql.select(tables.settings.c.identity).join(tables.configurations)
-    return str(connection.scalar(query.where(tables.configurations.c.id == configuration)))
-
-
-def configuration_at(connection: Connection, revision: Revision, position: int) -> Configuration:
-    point = sql.select(tables.points.c.configuration_id)
-    own = connection.scalars(point.filter_by(revision_id=revision.id, position=position)).one()
-    return configurations(connection, [own])[own]

@@ -11,8 +11,9 @@ from sqlalchemy import Connection
 
 from invstore.errors import InvstoreError
 from invstore.storage import segments, tables
-from invstore.storage.catalog import Catalog, insert, now
+from invstore.storage.catalog import Catalog
 from invstore.storage.files import Files
+from invstore.storage.statements import insert, now
 
 Written = TypeVar("Written")
 Adopted = TypeVar("Adopted")

@@ -10,7 +10,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from invstore.seeds import Span, gaps
-from invstore.storage.catalog import insert_all, select_in
+from invstore.storage.statements import insert_all, select_in
 
 Row = dict[str, Any]
 

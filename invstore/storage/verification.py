@@ -1,21 +1,17 @@
 """Checks every checksum and extent, and drops what is damaged so that a run restores it."""
 
-import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sql
-import zarr
 from sqlalchemy import Connection
-from zarr.storage import StorePath
 
 from invstore.errors import DamageError
 from invstore.seeds import Span, gaps
-from invstore.storage import publishing, segments, stretches, tables
+from invstore.storage import groups, publishing, segments, stretches, tables
 from invstore.storage.catalog import Catalog
-from invstore.storage.files import METADATA, Bucket, Files
-from invstore.storage.removal import remove_cube
+from invstore.storage.files import Files
 from invstore.storage.segments import Segment
 from invstore.storage.site import Site
 from invstore.storage.stretches import Row
@@ -30,35 +26,28 @@ class Damage(NamedTuple):
 
 def verify(site: Site, repair: bool) -> list[Damage]:
     catalog = site.catalog
-    with catalog.read() as connection:
-        if (
-            catalog.path
-            and connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() != "ok"
-        ):
-            raise DamageError(catalog, "is corrupt; restore it from a backup")
+    catalog.require_sound()
     with catalog.write() if repair else catalog.read() as connection:
         files = site.claim(connection) if repair else site.mounted(connection)
-        query = segments.ALL.where(tables.segments.c.id.in_(sql.select(extents.c.segment_id)))
-        needed = segments.by_id(connection.execute(query).all())
         published = connection.execute(sql.select(cubes).where(~cubes.c.removed)).all()
         found = list(_check_extents(connection, str(catalog), repair))
-    for own, segment in needed.items():
+        used = segments.used(connection)
+    for own, segment in used.items():
         found += _check_segment(catalog, files, own, segment, repair)
     for cube in published:
         try:
-            _check_cube(files, publishing.folder(cube.name, cube.number), cube.checksum)
+            groups.check(files, publishing.folder(cube.name, cube.number), cube.checksum)
         except DamageError as damage:
             found.append(Damage(damage.file, damage.problem, 0))
             if repair:
-                remove_cube(catalog, files, cube.name, cube.number)
+                publishing.remove(catalog, files, cube.name, cube.number)
     return found
 
 
 def _check_extents(connection: Connection, catalog: str, repair: bool) -> Iterator[Damage]:
     """Extents must not be empty, overlap, or point outside a segment that is in use."""
     table, earlier = tables.segments, extents.alias()
-    size = sql.select(table.c.rows).where(table.c.id == extents.c.segment_id)
-    size = size.where(table.c.unused_since.is_(None))
+    size = sql.select(table.c.rows).where(table.c.id == extents.c.segment_id, segments.IS_USED)
     previous = sql.select(earlier.c.stop).where(
         earlier.c.configuration_id == extents.c.configuration_id, earlier.c.start < extents.c.start
     )
@@ -117,25 +106,3 @@ def _damage(files: Files, segment: Segment, rows: list[Span]) -> DamageError | N
     except DamageError as damage:
         return damage
     return None
-
-
-def _check_cube(files: Files, path: str, checksum: str) -> None:
-    """A cube that was deleted whole is no damage: the next run publishes another."""
-    with files.translated(path):
-        present = files.sizes(path)
-    # On object storage the metadata comes last, so without it a cube may still be on its way.
-    if not present or (METADATA not in present and isinstance(files, Bucket)):
-        return
-    group = json.loads(files.checked(f"{path}/{METADATA}", checksum))
-    for name, metadata in group["consolidated_metadata"]["metadata"].items():
-        array = zarr.Array.from_dict(StorePath(files.store(f"{path}/{name}")), metadata)
-        for tile in publishing.tiles(array.shape, array.chunks):
-            index = (part.start // step for part, step in zip(tile, array.chunks, strict=True))
-            chunk = ".".join([f"{name}/c", *map(str, index)])
-            if not present.get(chunk):
-                raise files.damage(f"{path}/{chunk}", "is missing")
-            with files.translated(f"{path}/{chunk}"):
-                try:
-                    array[tile]
-                except ValueError:
-                    raise files.damage(f"{path}/{chunk}", "does not match its checksum") from None

@@ -9,7 +9,8 @@ from alembic.migration import MigrationContext
 
 from invstore import InputError, Store
 from invstore.storage import tables
-from invstore.storage.catalog import Catalog, insert, select_in
+from invstore.storage.catalog import Catalog
+from invstore.storage.statements import insert, select_in
 
 
 def execute(path, statement):

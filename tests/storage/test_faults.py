@@ -39,11 +39,11 @@ def test_eight_runs_start_together_on_a_new_store_while_a_reader_polls(place, un
 @pytest.mark.parametrize(
     ("step", "call", "committed"),
     [
-        ("revisions._add_settings", 1, 0),
+        ("configurations._add_settings", 1, 0),
         ("segments.write", 2, 4),  # Between the Zarr write and the commit.
         ("commits.Run._adopt", 3, 8),  # Inside the transaction.
         ("commits.Run.commit", 1, 4),
-        ("publishing._write", 1, 24),
+        ("groups.write", 1, 24),
         ("files.Folder.move", 1, 24),
     ],
 )

@@ -1,0 +1,92 @@
+"""A cube as a labelled Zarr group with consolidated metadata: writing one, and checking it."""
+
+import itertools
+import json
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import zarr
+from zarr.core.buffer import default_buffer_prototype
+from zarr.core.group import ConsolidatedMetadata, GroupMetadata
+from zarr.storage import StorePath
+
+from invstore.storage.cube import Cube, Tile
+from invstore.storage.files import METADATA, Files, checksum
+
+_SEED_CHUNK = 2**20
+_THREADS = 3  # Each holds one tile, which is a chunk of every variable.
+
+
+def write(cube: Cube, files: Files, path: str) -> str:
+    """Returns the checksum of the group's metadata."""
+    arrays: dict[str, Any] = {}
+    coordinates, seeds = cube.coordinates(), cube.snapshot.layout.seeds
+    attached = {"coordinates": " ".join(c for c in coordinates if c not in cube.dimensions)}
+
+    def create(name: str, along: tuple[str, ...], **options: Any) -> Any:
+        arrays[name] = files.create_array(f"{path}/{name}", dimension_names=along, **options)
+        return arrays[name]
+
+    def copy(tile: Tile) -> None:
+        values = [*cube.values(tile, list(cube.variables)), cube.status(tile)]
+        for array, content in zip(variables, values, strict=True):
+            array[tile] = content
+
+    def label(name: str) -> None:
+        along, values = coordinates[name]
+        dtype = str if values.dtype == object else values.dtype
+        create(name, along, shape=values.shape, dtype=dtype)[...] = values
+
+    with files.translated(path), ThreadPoolExecutor(_THREADS) as threads:
+        list(threads.map(label, coordinates))
+        chunks = (min(seeds.size, _SEED_CHUNK),)
+        axis = create("seed", ("seed",), shape=(seeds.size,), chunks=chunks, dtype=np.int64)
+        for (part,) in _tiles(axis.shape, chunks):
+            axis[part] = seeds[part]
+        variables = [
+            create(
+                name,
+                cube.dimensions,
+                shape=cube.shape,
+                chunks=cube.tile_shape,
+                attributes=attributes | attached,
+                **({"dtype": "i1"} if name == "status" else {"dtype": "f8", "fill_value": np.nan}),
+            )
+            for name, attributes in cube.variable_attributes().items()
+        ]
+        list(threads.map(copy, _tiles(cube.shape, cube.tile_shape)))
+        members = ConsolidatedMetadata({name: array.metadata for name, array in arrays.items()})
+        group = GroupMetadata(cube.attributes, consolidated_metadata=members)
+        metadata = group.to_buffer_dict(default_buffer_prototype())[METADATA].to_bytes()
+        files.write(f"{path}/{METADATA}", metadata)
+        files.sync(path)
+    return checksum(metadata)
+
+
+def check(files: Files, path: str, expected: str) -> None:
+    """A cube that was deleted whole is no damage: the next run publishes another."""
+    with files.translated(path):
+        present = files.sizes(path)
+    # Where files move one by one the metadata comes last, so the cube may still be on its way.
+    if not present or (METADATA not in present and not files.moves_at_once):
+        return
+    group = json.loads(files.checked(f"{path}/{METADATA}", expected))
+    for name, metadata in group["consolidated_metadata"]["metadata"].items():
+        array = zarr.Array.from_dict(StorePath(files.store(f"{path}/{name}")), metadata)
+        for tile in _tiles(array.shape, array.chunks):
+            index = (part.start // step for part, step in zip(tile, array.chunks, strict=True))
+            chunk = ".".join([f"{name}/c", *map(str, index)])
+            if not present.get(chunk):
+                raise files.damage(f"{path}/{chunk}", "is missing")
+            with files.translated(f"{path}/{chunk}"):
+                try:
+                    array[tile]
+                except ValueError:
+                    raise files.damage(f"{path}/{chunk}", "does not match its checksum") from None
+
+
+def _tiles(shape: tuple[int, ...], steps: tuple[int, ...]) -> Iterator[Tile]:
+    axes = zip(shape, steps, strict=True)
+    return itertools.product(*([slice(i, i + step) for i in range(0, n, step)] for n, step in axes))

@@ -56,6 +56,12 @@ class Continuous(Hierarchy):
     def given(self, theta: float) -> Fixed:
         return self._fixed(lambda k: self.scales(theta, k))
 
+    @property
+    def is_scale(self) -> bool:
+        """Whether θ only multiplies all the scales by one factor."""
+        one, other = (self.scales(theta, 2.0 ** np.arange(13)) for theta in (0, 1))
+        return np.allclose(one * other[0], other * one[0], rtol=1e-9, atol=0)
+
     def log_weights(self, thetas: Floats) -> Floats:
         """The prior mass of each point of an even lattice."""
         return np.asarray(self.log_density(thetas) + np.log(thetas[1] - thetas[0]))

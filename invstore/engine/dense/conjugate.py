@@ -7,6 +7,7 @@ import numpy as np
 
 from invstore.engine.arrays import Floats
 from invstore.engine.balls.forms import Form
+from invstore.engine.dense.factors import Factors
 from invstore.engine.dense.problem import Problem
 from invstore.engine.exact import Component, Normal
 from invstore.engine.hierarchy import Fixed
@@ -15,19 +16,11 @@ from invstore.engine.pieces import Expanded, GaussianPiece, certain
 
 
 class DenseConjugate(Component):
-    def __init__(self, problem: Problem, prior: Fixed) -> None:
-        self.problem, self.prior, self.width, self.balls = problem, prior, problem.width, {}
-        self.spectrum, factor = problem.spectrum(prior)
-        self.values = factor * self.spectrum.values
-        self.sds = factor / np.sqrt(1 + self.values**2)  # Of the posterior, along D V.
-        self.tail = problem.gauge.tail(prior.variances) if self.sds.size == problem.terms else 0.0
-        seen = self.spectrum.seen
-        self.spread = float(np.einsum("rc,rc->c", seen, seen) @ self.sds**2) + self.tail
-
-    @property
-    def root(self) -> Floats:
-        """Of the posterior covariance."""
-        return np.asarray(self.spectrum.right * self.sds)
+    def __init__(self, problem: Problem, prior: Fixed, factors: Factors) -> None:
+        self.problem, self.prior, self.factors = problem, prior, factors
+        self.width, self.balls = problem.width, {}
+        self.tail, seen = problem.gauge.tail(prior.variances), factors.seen
+        self.spread = float(np.einsum("rc,rc->c", seen, seen) @ factors.sds**2) + self.tail
 
     def posterior(self, noise: Noise) -> "_Normal":
         return _Normal(self, self.problem.standardised(noise))
@@ -41,7 +34,7 @@ class DenseConjugate(Component):
     @cached_property
     def central(self) -> Form:  # type: ignore[override]
         """A row for each principal axis, one for all other directions, and one for later terms."""
-        variances, rows = self._principal[0], len(self.spectrum.seen)
+        variances, rows = self._principal[0], len(self.factors.seen)
         each = self.tail / rows * self.problem.gauge.finite
         later = 0 if self.problem.gauge.finite else self.tail
         weights = np.append(variances + each, [each, self._later_weight() if later > 0 else 0])
@@ -56,7 +49,7 @@ class DenseConjugate(Component):
 
     @cached_property
     def _principal(self) -> tuple[Floats, Floats]:
-        root = self.spectrum.seen * self.sds
+        root = self.factors.seen * self.factors.sds
         if len(root) > root.shape[1]:
             axes, sds, _ = np.linalg.svd(root, full_matrices=False)
             return sds**2, axes
@@ -71,11 +64,10 @@ class _Normal(Normal):
 
     def __post_init__(self) -> None:
         member, linear = self.inference, self.inference.problem.linear
-        left, seen = member.spectrum.left, member.spectrum.seen
-        share = (member.values / np.sqrt(1 + member.values**2))[:, None]
-        self._mean = share * (left.T @ self.data)  # In posterior sds.
-        self._miss = seen @ (member.sds[:, None] * self._mean) - member.problem.gauge.truth[:, None]
-        fitted = left @ (linear.noise_sd * share * self._mean)
+        left, _, seen, shares, sds, _ = member.factors
+        self._mean = shares[:, None] * (left.T @ self.data)
+        self._miss = seen @ (sds[:, None] * self._mean) - member.problem.gauge.truth[:, None]
+        fitted = left @ (linear.noise_sd * shares[:, None] * self._mean)
         self._image_miss = fitted - linear.signal[:, None]
         self.error = np.sum(self._miss**2, axis=0) + member.problem.gauge.rest
         self.prediction_error = np.sum(self._image_miss**2, axis=0) + linear.rest
@@ -88,10 +80,9 @@ class _Normal(Normal):
         return self._miss, self._image_miss
 
     def function(self) -> Expanded:
-        member, mean = self.inference, self._mean[:, 0]
-        evidence = (mean @ mean - np.log1p(member.values**2).sum()) / 2
-        piece = _Rooted(member.prior, root := member.root, root @ mean)
-        return Expanded(member.prior, [piece], certain(evidence))
+        prior, factors, mean = self.inference.prior, self.inference.factors, self._mean[:, 0]
+        piece = _Rooted(prior, root := factors.right * factors.sds, root @ mean)
+        return Expanded(prior, [piece], certain(float(mean @ mean) / 2 - factors.cost))
 
 
 class _Rooted(GaussianPiece):

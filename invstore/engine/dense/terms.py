@@ -1,5 +1,6 @@
 """Dense inference on as many terms as matter."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from invstore.engine.data import Data, Linear
 from invstore.engine.dense.conjugate import DenseConjugate
 from invstore.engine.dense.evidence import continuous_family, truncated_family
-from invstore.engine.dense.problem import Problem
+from invstore.engine.dense.problem import Path, Problem
 from invstore.engine.hierarchy import Continuous, Fixed, Hierarchy, Truncated
 from invstore.engine.mixtures import mixture
 from invstore.engine.mixtures.empirical import Empirical
@@ -20,6 +21,8 @@ from invstore.errors import LimitError
 MAX_TERMS = 4096
 TOLERANCE = 1e-3  # On what the terms that are left out would change in a squared distance.
 _PILOTS = np.arange(8)
+
+_Exact = DenseConjugate | Empirical | Hierarchical
 
 
 class Projected(Inference):
@@ -43,7 +46,7 @@ def dense(prior: Hierarchy, data: Data, norm: Norm) -> Projected:
     if isinstance(prior, Truncated) and prior.terms:
         linear = data.likelihood(prior.basis, within_limit(prior.terms))
         problem = Problem(linear, norm.gauge(data, prior.basis, prior.terms))
-        return Projected(linear, DenseConjugate(problem, prior.given(prior.terms)))
+        return Projected(linear, _conjugate(problem, prior.given(prior.terms)))
     terms, gauge, change = 16, norm.gauge(data, prior.basis, 16), 0.0
     while True:
         terms, half_gauge = within_limit(2 * terms), gauge
@@ -57,14 +60,15 @@ def dense(prior: Hierarchy, data: Data, norm: Norm) -> Projected:
         pilot = Noise("pilot", _PILOTS, linear.width)
         pilot = pilot.holding(linear.project(pilot))
         half = replace(linear, matrix=linear.matrix[:, : terms // 2])
-        problem = Problem(linear, gauge)
         coarse, fine = (
-            on_terms(prior, p, pilot, False) for p in (Problem(half, half_gauge), problem)
+            _on_terms(prior, Problem(*given), pilot)
+            for given in ((half, half_gauge), (linear, gauge))
         )
-        earlier, change = change, _change(coarse.posterior(pilot), fine.posterior(pilot))
+        posteriors = (inference(False).posterior(pilot) for inference in (coarse, fine))
+        earlier, change = change, _change(*posteriors)
         fall = np.clip(change / earlier, 1 / 8, 3 / 4) if earlier else 1 / 2
         if change * fall / (1 - fall) <= TOLERANCE:
-            return Projected(linear, on_terms(prior, problem, pilot, True))
+            return Projected(linear, fine(True))
 
 
 def within_limit(terms: int) -> int:
@@ -90,17 +94,22 @@ def _is_hopeless(prior: Hierarchy, data: Data, linear: Linear) -> bool:
     return bool(signal * shrinkage**operator.smoothing > linear.noise_sd**2 / 4)
 
 
-def on_terms(
-    prior: Hierarchy, problem: Problem, pilot: Noise, balls: bool
-) -> DenseConjugate | Empirical | Hierarchical:
-    """Without `balls`, it serves only means and variances, at less cost."""
+def _on_terms(prior: Hierarchy, problem: Problem, pilot: Noise) -> Callable[[bool], _Exact]:
+    """From whether it must serve balls, and not only means and variances, to the inference."""
+    inference: _Exact
     match prior:
         case Continuous():
-            return mixture(continuous_family(problem, prior, pilot, balls))
+            path = Path(problem, prior)
+            return lambda balls: mixture(continuous_family(path, pilot, balls))
         case Truncated():
-            return mixture(truncated_family(problem, prior))
-    assert isinstance(prior, Fixed)
-    return DenseConjugate(problem, prior)
+            inference = mixture(truncated_family(problem, prior))
+        case Fixed():
+            inference = _conjugate(problem, prior)
+    return lambda balls: inference
+
+
+def _conjugate(problem: Problem, prior: Fixed) -> DenseConjugate:
+    return DenseConjugate(problem, prior, problem.factors(prior))
 
 
 def _change(coarse: Posterior, fine: Posterior) -> float:

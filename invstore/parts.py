@@ -5,6 +5,7 @@ from invstore.engine.bases.named import Explicit as Basis
 from invstore.engine.bases.trigonometric import Cosine, Fourier, QuarterCosine, QuarterSine, Sine
 from invstore.engine.hierarchy import Continuous, Fixed, Truncated
 from invstore.engine.laws import Law
+from invstore.engine.operators.kernel import KernelOperator
 from invstore.engine.operators.operator import DiagonalOperator, IntegralOperator, Nature
 from invstore.engine.priors.prior import Expansion
 from invstore.engine.sequences.coefficients import Spikes, Wave
@@ -19,6 +20,7 @@ __all__ = [
     "Fixed",
     "Fourier",
     "IntegralOperator",
+    "KernelOperator",
     "Law",
     "Nature",
     "QuarterCosine",

@@ -71,8 +71,8 @@ def _operator(operator: Operator) -> None:
     except LimitError:
         # This f is smooth, so it is the operator that cannot be integrated.
         raise AssertionError(
-            "Af does not settle as the rule is refined; if the kernel jumps or peaks at t = x, "
-            "end the integrals there, as rule.integrate does"
+            "Af does not settle as the rule is refined; if the kernel jumps at t = x, "
+            "derive the operator from KernelOperator"
         ) from None
     _close(summed, operator.image(operator.basis, x, _TERMS) @ c, 1e-5, "series agrees with image")
 

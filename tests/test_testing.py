@@ -17,6 +17,7 @@ from invstore.engine.operators import (
     IntegralOperator,
     Volterra,
 )
+from invstore.engine.operators.kernel import KernelOperator
 from invstore.engine.truths import TRUTHS, Power
 from invstore.testing import verify
 from tests.engine import definitions
@@ -86,7 +87,6 @@ class Misdeclared(DiagonalOperator):
 
 
 class Jumping(IntegralOperator):
-    kind = "jumping"
     smoothing: ClassVar[float] = 1
 
     def apply(self, functions, x, rule):
@@ -124,6 +124,17 @@ class Shifted(Law):
 def test_a_broken_part_is_told_which_clause_it_breaks(part, definition, complaint):
     with pytest.raises(AssertionError, match=complaint):
         verify(part, definition)
+
+
+class Step(KernelOperator):
+    smoothing: ClassVar[float] = 1
+
+    def kernel(self, x, t):
+        return 1.0 * (t < x)
+
+
+def test_a_kernel_may_jump_on_the_diagonal():
+    verify(Step(), definitions.volterra)
 
 
 def test_a_class_is_not_taken_for_a_part():

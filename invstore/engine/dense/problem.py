@@ -58,7 +58,8 @@ class Path:
     def factors(self, theta: float) -> Factors:
         if self._is_shared:
             return self._spectrum.factors(self.prior.scales(theta, self.problem.ranks))
-        return self._triangle(theta).factors(self.problem.terms)
+        triangle: Triangle = self._triangle(theta)
+        return triangle.factors(self.problem.terms)
 
     def weigh(self, thetas: Floats, noise: Noise) -> tuple[Floats, Floats]:
         """The log evidence as (θ, seed), and the total posterior variance of the K terms."""

@@ -61,7 +61,7 @@ def dense(prior: Hierarchy, data: Data, norm: Norm) -> Projected:
         pilot = pilot.holding(linear.project(pilot))
         half = replace(linear, matrix=linear.matrix[:, : terms // 2])
         coarse, fine = (
-            _on_terms(prior, Problem(*given), pilot)
+            on_terms(prior, Problem(*given), pilot)
             for given in ((half, half_gauge), (linear, gauge))
         )
         posteriors = (inference(False).posterior(pilot) for inference in (coarse, fine))
@@ -94,7 +94,7 @@ def _is_hopeless(prior: Hierarchy, data: Data, linear: Linear) -> bool:
     return bool(signal * shrinkage**operator.smoothing > linear.noise_sd**2 / 4)
 
 
-def _on_terms(prior: Hierarchy, problem: Problem, pilot: Noise) -> Callable[[bool], _Exact]:
+def on_terms(prior: Hierarchy, problem: Problem, pilot: Noise) -> Callable[[bool], _Exact]:
     """From whether it must serve balls, and not only means and variances, to the inference."""
     inference: _Exact
     match prior:

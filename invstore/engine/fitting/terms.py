@@ -55,7 +55,7 @@ def function(prior: Hierarchy, data: Measured) -> RandomFunction:
     else:
         linear = data.likelihood(prior.basis, within_limit(data.terms))
         problem = Problem(linear, Probes().gauge(data, prior.basis, data.terms))
-        inference = on_terms(prior, problem, Noise.silence(problem.width), balls=False)
+        inference = on_terms(prior, problem, Noise.silence(problem.width))(False)
     return inference.posterior(Noise.silence(inference.width)).function()
 
 

@@ -87,12 +87,6 @@ class Heat(DiagonalOperator):
     def singular_values(self, k: Ranks) -> Floats:
         return np.exp(-self.time * (np.pi * k) ** 2)
 
-    def optimal_terms(self, n: int, beta: float) -> float:
-        """The last M at which the variance 1/(nκ_M²) is under the squared bias M^(−2β)."""
-        k = np.geomspace(1, 1 + math.sqrt(math.log(n) / self.time), 4096)
-        excess = 2 * self.time * (np.pi * k) ** 2 + 2 * beta * np.log(k)
-        return math.floor(np.interp(math.log(n), excess, k))
-
 
 class Convolution(Isotropic):
     """A = (1 − Δ)^(−γ/2) on the torus: undo a blur."""

@@ -1,5 +1,6 @@
 """What every operator offers."""
 
+import bisect
 import math
 from abc import abstractmethod
 from typing import ClassVar, NamedTuple
@@ -147,6 +148,16 @@ class DiagonalOperator(Operator):
     def series(self, f: Coefficients, x: Floats, tolerance: float) -> Floats:
         return self.image_basis.series(x, f, self.singular_values, tolerance)
 
+    def optimal_terms(self, n: int, beta: float) -> float:
+        """If γ is infinite, the last M at which 1/(nκ_M²) is under the squared bias M^(−2β)."""
+        if self.smoothing < math.inf:
+            return super().optimal_terms(n, beta)
+
+        def is_noisy(m: int) -> bool:
+            return bool(n * (self.singular_values(np.array([1.0 * m])) * m**-beta) ** 2 < 1)
+
+        return max(1, bisect.bisect_left(range(1, 2**40), True, key=is_noisy))
+
 
 class IntegralOperator(Operator):
     """An operator on [0, 1] given by what it does to a function. Its φ_k are the cosines."""
@@ -167,7 +178,7 @@ class IntegralOperator(Operator):
             if error <= tolerance:
                 return mesh(panels).interpolate(table, x)[:, 0]
         raise LimitError(
-            f"the truth is too rough for {self.kind} to be applied to it to within "
+            "the truth is too rough for the operator to be applied to it to within "
             f"{tolerance:.1g}; use a larger beta or a smaller n"
         )
 

@@ -39,6 +39,14 @@ def from_the_tail(values: Floats) -> Floats:
     return sums
 
 
+def turned(turns: Floats) -> Complexes:
+    """exp(2πi·turns), from the tangent of half the angle, which is many times faster."""
+    t = np.tan(np.pi * (turns - np.round(turns)))
+    found, scale = np.empty(t.shape, complex), 2 / (1 + t * t)
+    found.real, found.imag = scale - 1, scale * t
+    return found
+
+
 def spread_out(start: int, count: int, dimension: int) -> Floats:
     """Points of the unit cube, as rows, of which any run is evenly spread."""
     steps = np.sqrt([1.25, 2, 3][:dimension]) - 0.5

@@ -1,8 +1,10 @@
 """What a model hands to inference."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -17,6 +19,16 @@ from invstore.engine.sequences.coefficients import Coefficients
 BetaLaw = tuple[float, float]
 
 
+class Carrier(ABC):
+    """Carries the noise that all bases share to the coordinates of one `Linear`."""
+
+    width: int  # How many coordinates of that noise it reads.
+
+    @abstractmethod
+    def __call__(self, noise: Noise) -> Floats:
+        """The Z of each seed, a row a seed."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Linear:
     """All that Gaussian data say about the first K coefficients f of a basis.
@@ -29,8 +41,15 @@ class Linear:
     signal: Floats  # u without its noise.
     rest: float  # The square of the part of Af0 that these K functions cannot make.
     noise_sd: float
-    width: int  # How many coordinates of the noise `project` reads.
-    project: Callable[[Noise], Floats]  # The Z of each seed, a row a seed.
+    carrier: Callable[[], Carrier]  # Made when it is first needed. A norm never needs it.
+
+    @cached_property
+    def project(self) -> Carrier:
+        return self.carrier()
+
+    @property
+    def width(self) -> int:
+        return self.project.width
 
     def observe(self, noise: Noise) -> Floats:
         return self.signal + self.noise_sd * self.project(noise)
@@ -70,11 +89,16 @@ class Data(ABC):
     def likelihood(self, basis: System, terms: int) -> Linear:
         """What the data say about the first coefficients in any basis."""
 
-    def truth_values(self, x: Floats, tolerance: float = 0.0) -> Floats:
-        """f0(x), to the tolerance or to a thousandth of the error that the best estimate makes."""
+    @property
+    def least_error(self) -> float:
+        """About the L² error that the best estimate makes."""
         terms = round(self.operator.optimal_terms(self.n, self.beta))
-        error = np.sqrt(self.truth.energy(np.ones_like, terms) + terms / self.n)
-        return self.operator.basis.series(x, self.truth, np.ones_like, max(tolerance, 1e-3 * error))
+        return math.sqrt(self.truth.energy(np.ones_like, terms) + terms / self.n)
+
+    def truth_values(self, x: Floats, tolerance: float = 0.0) -> Floats:
+        """f0(x), to the tolerance or to a thousandth of the least error."""
+        tolerance = max(tolerance, 1e-3 * self.least_error)
+        return self.operator.basis.series(x, self.truth, np.ones_like, tolerance)
 
     def truth_image(self, x: Floats, tolerance: float = 3e-4) -> Floats:
         """Af0(x). The tolerance matters only where the series has no closed sum, as for d > 1."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from invstore.engine.arrays import Floats
+from invstore.engine.arrays import Floats, Ints
 
 
 class Domain(ABC):
@@ -88,3 +88,8 @@ class Chords(Domain):
 
     def holds(self, x: Floats) -> NDArray[np.bool_]:
         return np.asarray(np.abs(x[:, 0]) < 1)
+
+
+def cell_of(x: Floats, cells: int) -> Ints:
+    """Which of so many equal cells of [0, 1] holds each point."""
+    return np.asarray((x * cells).astype(np.int64).clip(0, cells - 1))

@@ -37,14 +37,18 @@ class Mesh:
         before = np.concatenate([np.zeros((1, width)), whole.cumsum(axis=0)])
         return np.asarray(before[panel] + _integrals(functions, self.edges[panel], x, width))
 
+    def lagrange(self, panel: Ints, x: Floats) -> Floats:
+        """The share of each of the panel's nodes in the polynomial through them, at x."""
+        t = 2 * (x - self.edges[panel]) / np.diff(self.edges)[panel] - 1
+        vander, degree = np.polynomial.legendre.legvander, NODES.size - 1
+        return np.asarray(vander(t, degree) @ np.linalg.inv(vander(_GAUSS[0], degree)))
+
     def interpolate(self, values: Floats, x: Floats) -> Floats:
         """At x, the polynomials through these values at each panel's nodes."""
         from scipy.sparse import csr_array
 
         panel, size = self.panel(x), NODES.size
-        t = 2 * (x - self.edges[panel]) / np.diff(self.edges)[panel] - 1
-        vander = np.polynomial.legendre.legvander
-        weights = vander(t, size - 1) @ np.linalg.inv(vander(_GAUSS[0], size - 1))
+        weights = self.lagrange(panel, x)
         columns = size * panel[:, None] + np.arange(size)
         starts = size * np.arange(x.size + 1)
         matrix = csr_array((weights.ravel(), columns.ravel(), starts), (x.size, self.x.size))

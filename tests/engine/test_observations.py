@@ -5,11 +5,11 @@ import pytest
 
 from invstore.engine.arrays import first
 from invstore.engine.noise import Noise
-from invstore.engine.observations import Scattered, reduction, scattered
-from invstore.engine.observations.spectral import Lattice, ProductAliasing
+from invstore.engine.observations import Points, Scattered, reduction, scattered
+from invstore.engine.observations.spectral import Lattice
 from invstore.engine.operators import Heat, Volterra
 from invstore.engine.quadrature import mesh
-from invstore.engine.sequences.aliasing import GridAliasing
+from invstore.engine.sequences.coefficients import ZERO
 from tests.engine import definitions
 from tests.engine.cells import setting
 
@@ -122,7 +122,7 @@ def test_projected_noise_is_white(keys):
 
 def test_a_fine_lattice_is_nearly_its_weyl_approximation():
     given, data, system = simulated(300**2, operator=PLANE, beta=1.5)
-    aliasing = ProductAliasing(system, GridAliasing(system.axis, 300))
+    aliasing = system.aliasing(300)
     exact = Lattice(**vars(data) | {"aliasing": aliasing}).likelihood(system, 64)
     assert data.decoupled(system)
     linear = data.likelihood(system, 64)
@@ -140,7 +140,9 @@ def test_a_users_data_give_weighted_least_squares(operator, kept, monkeypatch):
     rng = np.random.default_rng(kept)
     x = rng.choice(rng.random(12 if operator == Heat() else 200), 300)
     y, sd = rng.normal(size=300), rng.uniform(0.1, 2, 300)
-    linear = Scattered.observed(operator, x, y, sd).likelihood(operator.basis, 16)
+    points, sigma = Points(x, sd**-2 / np.sum(sd**-2)), np.mean(sd**-2) ** -0.5
+    data = Scattered(operator=operator, truth=ZERO, beta=1, n=300, sigma=sigma, points=points, y=y)
+    linear = data.likelihood(operator.basis, 16)
     f = rng.normal(size=16)
     expected = np.sum(((operator.image(operator.basis, x, 16) @ f - y) / sd) ** 2)
     observed = linear.observe(Noise("key", np.arange(1), linear.width))[0]

@@ -10,6 +10,7 @@ import numpy as np
 from invstore.engine.arrays import Complexes, Floats, RankFunction, Ranks, chunks, first
 from invstore.engine.part import Part
 from invstore.engine.quadrature import mesh
+from invstore.engine.sequences.aliasing import Classes
 from invstore.engine.sequences.fourier import limit
 from invstore.engine.sequences.sums import END, rule
 
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 End = Literal["free", "zero", "left", "right", "equal"]
 # From coefficients as (draw, term) to values as (draw, point).
 Synthesis = Callable[[Floats], Floats]
+
+_FEW = 32
 
 
 class System(ABC):
@@ -74,6 +77,10 @@ class System(ABC):
         """The regular grid on one axis."""
         return (np.arange(side) + 0.5) / side
 
+    def aliasing(self, side: int) -> Classes | None:
+        """The classes into which the functions fall on that grid, if they do."""
+        return None
+
     def combine(self, x: Floats, coefficients: Floats) -> Floats:
         """Σ c_k e_k(x) over the first terms, for a vector c or for each column of a matrix."""
         k = first(len(coefficients))
@@ -92,9 +99,23 @@ class System(ABC):
         k = first(terms)
         return np.asarray(sum(self.values(x[i], k).T @ y[i] for i in chunks(len(x), terms)))
 
+    def products(self, x: Floats, weights: Floats, terms: int) -> Floats:
+        """Σ_i weight_i·e_k(x_i)·e_l(x_i) for k, l = 1…terms, with weights that sum to 1."""
+        k, parts = first(terms), chunks(len(x), terms, max(2**22, 4 * terms**2))
+        blocks = (np.sqrt(weights[i, None]) * self.values(x[i], k) for i in parts)
+        return np.asarray(sum(block.T @ block for block in blocks))
+
     def series(self, x: Floats, f: "Coefficients", h: RankFunction, tolerance: float) -> Floats:
         """Σ h(k) f_k e_k(x) over all k, with a root mean square error within the tolerance."""
-        return limit(lambda k, terms: self.combine(x, terms), f, h, tolerance)
+
+        def partial(k: Ranks, terms: Floats) -> Floats:
+            present = np.flatnonzero(terms)
+            if present.size > _FEW:
+                return self.combine(x, terms)
+            parts = chunks(len(x), _FEW)
+            return np.concatenate([self.values(x[i], k[present]) @ terms[present] for i in parts])
+
+        return limit(partial, f, h, tolerance)
 
     def expand(self, system: "System", modes: int, terms: int) -> Floats:
         """The first coefficients here, as rows, of the first terms of another system."""

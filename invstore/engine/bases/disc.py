@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from invstore.engine.arrays import Floats, Ints, Ranks, chunks, first
+from invstore.engine.arrays import Floats, Ints, Ranks, first
 from invstore.engine.bases.basis import System
+from invstore.engine.bases.product import Product
 from invstore.engine.bases.trigonometric import Fourier
 
 
@@ -22,10 +23,6 @@ def _indices(k: Ranks) -> tuple[Ints, Ints]:
     place = k.astype(np.int64) - m * (m + 1) // 2 - 1
     order = place + (place + m) % 2
     return m, 2 * order + (place + m + 1) % 2
-
-
-def _angular(theta: Floats, most: int) -> Floats:
-    return Fourier().values(theta / (2 * np.pi), first(2 * most + 1))
 
 
 @dataclass(frozen=True)
@@ -43,23 +40,30 @@ class Zernike(System):
 
     def values(self, x: Floats, k: Ranks) -> Floats:
         m, rank = _indices(k)
-        most, r = int(m.max(initial=0)), np.hypot(*x.T)
-        values = _angular(np.arctan2(x[:, 1], x[:, 0]), most).T[rank - 1]
-        # R_m^l = r (R_{m−1}^{|l−1|} + R_{m−1}^{l+1}) − R_{m−2}^l. Both parities of l share a table.
-        radial = np.zeros((most + 2, len(x)))
-        radial[0] = 1
-        order = np.argsort(m, stable=True)
-        by_degree = np.split(order, m[order].searchsorted(first(most)))
-        for own, wanted in enumerate(by_degree):
-            if own:
-                orders = np.arange(own % 2, own + 1, 2)
-                radial[orders] = r * (radial[abs(orders - 1)] + radial[orders + 1]) - radial[orders]
-            values[wanted] *= np.sqrt(own + 1) * radial[rank[wanted] // 2]
+        # R_m^l is ±r^l times a Jacobi polynomial in r², whose recurrence runs for each order l.
+        orders, row = np.unique(rank // 2, return_inverse=True)
+        steps, order, r = (m - rank // 2) // 2, 1.0 * orders[:, None], np.hypot(*x.T)
+        values = Fourier().values(np.arctan2(x[:, 1], x[:, 0]) / (2 * np.pi), rank).T
+        below, radial, t = np.zeros(1), r**order, 2 * r * r - 1
+        for j in range(steps.max(initial=-1) + 1):
+            wanted = np.flatnonzero(steps == j)
+            values[wanted] *= np.sqrt(m[wanted, None] + 1) * radial[row[wanted]]
+            used = slice(row[steps > j].max(initial=0) + 1)
+            below, radial = radial[used], _next(j, order[used], t, radial[used], below[used])
         return values.T
 
 
+def _next(j: int, b: Floats, t: Floats, current: Floats, below: Floats) -> Floats:
+    """Jacobi's P_{j+1}^{(0, b)}(t), from the two before it, each times the same factor."""
+    if j == 0:
+        return np.asarray(((b + 2) * t - b) / 2 * current)
+    s, scale = 2 * j + b, 2 * (j + 1) * (j + b + 1) * (2 * j + b)
+    slope, shift = (s + 1) * (s + 2) * s / scale, (s + 1) * b * b / scale
+    return np.asarray((slope * t - shift) * current - 2 * j * (j + b) * (s + 2) / scale * below)
+
+
 @dataclass(frozen=True)
-class Sinogram(System):
+class Sinogram(Product):
     """Chebyshev's U_m(s) times the same factor in θ, at chords (s, θ)."""
 
     dimension = 2
@@ -67,23 +71,15 @@ class Sinogram(System):
     def frequency(self, k: Ranks) -> Floats:
         return degree(k)
 
-    def values(self, x: Floats, k: Ranks) -> Floats:
+    def indices(self, k: Ranks) -> Ints:
         m, rank = _indices(k)
-        across, around = self._factors(x, int(m.max(initial=0)))
-        return np.asarray(across.take(m, axis=1) * around.take(rank - 1, axis=1))
+        return np.stack([m + 1, rank])
 
-    def combine(self, x: Floats, coefficients: Floats) -> Floats:
-        if coefficients.ndim > 1:
-            return super().combine(x, coefficients)
-        m, rank = _indices(first(coefficients.size))
-        table = np.zeros((m[-1] + 1, 2 * m[-1] + 1))
-        table[m, rank - 1] = coefficients
-        factors = (self._factors(x[part], m[-1]) for part in chunks(len(x), table.shape[1]))
-        return np.concatenate([np.vecdot(across @ table, around) for across, around in factors])
-
-    def _factors(self, x: Floats, most: int) -> tuple[Floats, Floats]:
-        across = np.ones((most + 2, len(x)))
-        across[0] = 0
-        for m in range(1, most + 1):
-            across[m + 1] = 2 * x[:, 0] * across[m] - across[m - 1]
-        return np.ascontiguousarray(across[1:].T), _angular(x[:, 1], most)
+    def factors(self, axis: int, t: Floats, count: int) -> Floats:
+        if axis == 1:
+            return Fourier().values(t / (2 * np.pi), first(count))
+        across = np.zeros((count + 1, t.size))
+        across[1] = 1
+        for m in range(1, count):
+            across[m + 1] = 2 * t * across[m] - across[m - 1]
+        return np.ascontiguousarray(across[1:].T)

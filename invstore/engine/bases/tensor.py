@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from invstore.engine.arrays import Floats, Ints, Ranks, chunks, first
+from invstore.engine.arrays import Floats, Ints, Ranks, first
 from invstore.engine.bases.basis import System
+from invstore.engine.bases.product import Product, entrywise
 from invstore.engine.memory import remembered
+from invstore.engine.sequences.aliasing import Classes
 
 
 def power(axis: System, dimension: int) -> System:
@@ -19,7 +21,7 @@ def ball_volume(dimension: int) -> float:
 
 
 @dataclass(frozen=True)
-class Tensor(System):
+class Tensor(Product):
     """e_k(x) = Π e_{k_a}(x_a), by increasing Σ frequency(k_a)², and then by (k_1, …, k_d)."""
 
     axis: System
@@ -30,7 +32,6 @@ class Tensor(System):
             object.__setattr__(self, name, getattr(self.axis, name))
 
     def indices(self, k: Ranks) -> Ints:
-        """The rank on each axis, as (axis, k)."""
         k = k.astype(np.int64)
         return _table(self, _rounded(int(k.max(initial=1))))[0][:, k - 1]
 
@@ -61,49 +62,48 @@ class Tensor(System):
     def grid(self, side: int) -> Floats:
         return self.axis.grid(side)
 
-    def values(self, x: Floats, k: Ranks) -> Floats:
-        indices = self.indices(k)
-        axis = first(int(indices.max(initial=1)))
-        values = np.ones((len(x), k.size))
-        for part in chunks(len(x), k.size, 2**20):
-            for along, own in zip(x[part].T, indices, strict=True):
-                values[part] *= self.axis.values(along, axis).take(own - 1, axis=1)
-        return values
+    def aliasing(self, side: int) -> "ProductAliasing | None":
+        own = self.axis.aliasing(side)
+        return ProductAliasing(self, own, side) if own else None
+
+    def factors(self, axis: int, t: Floats, count: int) -> Floats:
+        return self.axis.values(t, first(count))
 
     def gram(self, terms: int) -> Floats | None:
-        indices = self.indices(first(terms))
-        own = self.axis.gram(int(indices.max()))
-        return None if own is None else _product(own, indices, indices)
-
-    def combine(self, x: Floats, coefficients: Floats) -> Floats:
-        if coefficients.ndim > 1:
-            return super().combine(x, coefficients)
-        indices = self.indices(first(coefficients.size))
-        side = int(indices.max())
-        cube = np.zeros((side,) * self.dimension)
-        cube[tuple(indices - 1)] = coefficients
-        total = np.empty(len(x))
-        for part in chunks(len(x), cube.size // side):
-            leading, *others = (self.axis.values(along, first(side)) for along in x[part].T)
-            sums = leading @ cube.reshape(side, -1)
-            for values in others:
-                sums = np.einsum("ia,iab->ib", values, sums.reshape(len(sums), side, -1))
-            total[part] = sums[:, 0]
-        return total
+        indices = self.indices(first(terms)) - 1
+        own = self.axis.gram(int(indices.max()) + 1)
+        return None if own is None else entrywise([own] * self.dimension, indices, indices)
 
     def expand(self, system: System, modes: int, terms: int) -> Floats:
         if not isinstance(system, Tensor):
             raise TypeError("in several dimensions a basis must be a tensor product")
         rows, columns = self.indices(first(modes)), system.indices(first(terms))
         own = self.axis.expand(system.axis, int(rows.max()), int(columns.max()))
-        return _product(own, rows, columns)
+        return entrywise([own] * self.dimension, rows - 1, columns - 1)
 
 
-def _product(factor: Floats, rows: Ints, columns: Ints) -> Floats:
-    product = np.ones((rows.shape[1], columns.shape[1]))
-    for row, column in zip(rows, columns, strict=True):
-        product *= factor[:, column - 1][row - 1]
-    return product
+@dataclass(frozen=True)
+class ProductAliasing(Classes):
+    """A tensor basis on the product of grids: a class is one class on each axis."""
+
+    basis: Tensor
+    axis: Classes
+    side: int
+
+    def locate(self, k: Ranks) -> tuple[Ints, Floats]:
+        classes, weights = self._along_axes(k)
+        return self.basis.ranks(classes, int(k.max())), weights
+
+    def cell(self, k: Ranks) -> tuple[Ints, Floats]:
+        """The same, with the classes numbered from 0 to n − 1."""
+        classes, weights = self._along_axes(k)
+        shape = (self.side,) * self.basis.dimension
+        return np.asarray(np.ravel_multi_index(tuple(classes - 1), shape)), weights
+
+    def _along_axes(self, k: Ranks) -> tuple[Ints, Floats]:
+        indices = self.basis.indices(k)
+        classes, weights = self.axis.locate(np.arange(1, indices.max() + 1))
+        return classes[indices - 1], weights[indices - 1].prod(axis=0)
 
 
 def _rounded(count: int) -> int:

@@ -10,9 +10,19 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from invstore.engine.arrays import Complexes, Floats, Ints, RankFunction, Ranks, chunks, first
+from invstore.engine.arrays import (
+    Complexes,
+    Floats,
+    Ints,
+    RankFunction,
+    Ranks,
+    chunks,
+    first,
+    turned,
+)
 from invstore.engine.bases.basis import System
 from invstore.engine.bases.waves import sum_over_points, sum_over_waves
+from invstore.engine.sequences.aliasing import GridAliasing
 
 if TYPE_CHECKING:
     from invstore.engine.sequences.coefficients import Coefficients
@@ -58,7 +68,7 @@ class Trigonometric(System):
         one = first(1)
         total = self.values(x, one) @ (h(1.0 * one) * f(one))
         for parity, amplitude in enumerate(self.amplitude(np.array([2, 3]))):
-            turn = amplitude * np.exp(1j * np.pi * self.shifts[parity] * x)
+            turn = amplitude * turned(self.shifts[parity] * x / 2)
             total += (turn * f.transform(h, parity, x)).real
         return total
 
@@ -73,6 +83,23 @@ class Trigonometric(System):
             return super().correlate(x, y, terms)
         k = first(terms)
         return sum_over_points(x, self.frequency(k), self.amplitude(k), y)
+
+    def products(self, x: Floats, weights: Floats, terms: int) -> Floats:
+        """A product of two waves is a sum of two, so one sum for each frequency serves all."""
+        if _is_small(x.size, terms):
+            return super().products(x, weights, terms)
+        own, amplitude = self.frequency(k := first(terms)), self.amplitude(k)
+        whole = np.arange(2 * own[-1] + 1)
+        pairs = np.tile([1, -1j], whole.size)
+        sums = sum_over_points(x, whole.repeat(2), pairs, weights).view(complex)
+        sums = np.concatenate([sums, sums[:0:-1].conj()])
+        up, down = (sums[(own[:, None] + sign * own).astype(np.int64)] for sign in (1, -1))
+        return np.asarray(
+            (amplitude[:, None] * (amplitude * up + amplitude.conj() * down)).real / 2
+        )
+
+    def aliasing(self, side: int) -> GridAliasing:
+        return GridAliasing(self, side)
 
     def expand(self, system: System, modes: int, terms: int) -> Floats:
         found = np.empty((modes, terms))
@@ -116,7 +143,7 @@ class Trigonometric(System):
 
 def _is_small(points: int, terms: int) -> bool:
     """Whether summing directly is faster than a fast transform."""
-    return min(points, terms) < 256 or points * terms < 2**20
+    return min(points, terms) < 32 or points * terms < 2**18
 
 
 class Cosine(Trigonometric):

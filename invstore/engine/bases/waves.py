@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from invstore.engine.arrays import Complexes, Floats, Ints, chunks
+from invstore.engine.arrays import Complexes, Floats, Ints, chunks, turned
 
 
 def sum_over_waves(x: Floats, frequency: Floats, amplitude: Complexes, c: Floats) -> Floats:
@@ -44,8 +44,8 @@ def _centred(x: Floats, frequency: Floats) -> tuple[Ints, int, Floats, Complexes
     slot = (frequency - frequency[0]).astype(np.int64)
     step = max(1, int(np.gcd.reduce(slot[:4])))
     size = int(slot[-1]) // step + 1
-    carrier = np.exp(1j * np.pi * ((frequency[0] + step * (size // 2)) * x % 2))
-    return slot // step, size, np.pi * ((step * x + 1) % 2 - 1), carrier
+    carrier = turned((frequency[0] + step * (size // 2)) * x / 2)
+    return slot // step, size, np.pi * step * x, carrier
 
 
 def _options(size: int) -> dict[str, Any]:

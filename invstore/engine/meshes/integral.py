@@ -40,7 +40,8 @@ class Integral(MeshRuler):
         link: Callable[[Floats], Floats] = np.asarray,
     ) -> None:
         def truth(x: Floats) -> Floats:
-            return link(data.truth_values(x))
+            # What this leaves out of the truth changes a distance by about its share squared.
+            return link(data.truth_values(x, 0.02 * data.least_error))
 
         self._power, self._link = power, link
         domain, d = data.operator.domain, data.operator.dimension

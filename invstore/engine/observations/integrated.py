@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from invstore.engine.bases.basis import System
 from invstore.engine.data import Linear
 from invstore.engine.observations.noisy import Noisy
-from invstore.engine.observations.scattered import Points, projected
+from invstore.engine.observations.scattered import Frame, Points, Scattered
 from invstore.engine.quadrature import mesh
-from invstore.engine.sequences.aliasing import UNALIASED
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +15,5 @@ class Integrated(Noisy):
 
     def likelihood(self, basis: System, terms: int) -> Linear:
         rule = mesh(basis.detail * terms)
-        points = Points(rule.x, rule.weights)
-        reduced, projection = projected(self.operator, basis, points, terms, UNALIASED, rule.terms)
-        signal, rest = reduced.split(points.roots * self.truth_image(rule.x, self.tolerance))
-        return projection.linear(reduced.matrix, signal, rest, self.noise_sd)
+        frame = Frame(self.operator.image_basis, Points(rule.x, rule.weights), most=rule.terms)
+        return Scattered.framed(self, frame).likelihood(basis, terms)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,9 +11,10 @@ from invstore.engine.bases.basis import System
 from invstore.engine.bases.overlap import Overlap, overlap
 from invstore.engine.data import Linear
 from invstore.engine.memory import remembered
-from invstore.engine.observations.noisy import Noisy, Projection
+from invstore.engine.observations.carriers import Leading, Picked
+from invstore.engine.observations.noisy import Noisy
 from invstore.engine.observations.reduction import Reduction, Tall, reduce
-from invstore.engine.observations.scattered import Points, projected
+from invstore.engine.observations.scattered import Frame, Points, Scattered
 from invstore.engine.operators import DiagonalOperator
 from invstore.engine.sequences.aliasing import UNALIASED, Classes
 
@@ -35,21 +37,22 @@ class Modal(Noisy):
             return self._in_own_basis(terms)
         shared = overlap(self.operator.basis, basis, terms)
         if self.sample and self._needs_the_points(shared, terms):
-            points = Points(self.sample.points(self.operator))
-            reduced, projection = projected(self.operator, basis, points, terms, self.aliasing)
-            signal, rest = reduced.split(points.roots * self.truth_image(points.x, self.tolerance))
-            return projection.linear(reduced.matrix, signal, rest, self.noise_sd)
+            return self._at_points.likelihood(basis, terms)
         k = first(shared.modes)
         classes, weights = self.aliasing.locate(k)
         apart = np.array_equal(classes, k) and (weights == 1).all()
-        rows, reduced, projection = _fold(
-            self.operator, shared, UNALIASED if apart else self.aliasing
-        )
+        rows, reduced = _fold(self.operator, shared, UNALIASED if apart else self.aliasing)
         near, beyond = self.signals(rows.classes)
         far = rows.far_factor * shared.far_coordinates(self.truth)[: len(rows.far)]
         signal, rest = reduced.split(np.concatenate([near, far]))
         rest += max(beyond - float(far @ far), 0)
-        return projection.linear(reduced.matrix, signal, rest, self.noise_sd)
+        return self.linear(reduced.matrix, signal, rest, lambda: _leading(rows, reduced))
+
+    @cached_property
+    def _at_points(self) -> Scattered:
+        assert self.sample
+        points = Points(self.sample.points(self.operator))
+        return Scattered.framed(self, Frame(self.operator.image_basis, points, self.aliasing))
 
     def _in_own_basis(self, terms: int) -> Linear:
         k = first(terms)
@@ -58,16 +61,7 @@ class Modal(Noisy):
         rows, place = np.unique(classes[seen], return_inverse=True)
         matrix = np.zeros((rows.size, terms))
         matrix[place, k[seen] - 1] = (weights * self.operator.singular_values(1.0 * k))[seen]
-        signal, rest = self.signals(rows)
-        read = slice(rows.size) if rows[-1] == rows.size else rows - 1
-        return Linear(
-            matrix=matrix,
-            signal=signal,
-            rest=rest,
-            noise_sd=self.noise_sd,
-            width=int(rows[-1]),
-            project=lambda noise: noise.values[:, read],
-        )
+        return self.linear(matrix, *self.signals(rows), lambda: Picked(rows))
 
     def _needs_the_points(self, shared: Overlap, terms: int) -> bool:
         """Whether the far modes matter, on a grid so coarse that their aliases do."""
@@ -119,14 +113,18 @@ class _Rows(Tall):
 @remembered
 def _fold(
     operator: DiagonalOperator, shared: Overlap, aliasing: Classes
-) -> tuple[_Rows, Reduction, Projection]:
+) -> tuple[_Rows, Reduction]:
     rows = _Rows(operator, shared, aliasing)
-    reduced = reduce(rows)
-    read = rows.classes[rows.classes <= Projection.shared(rows.width)]
+    return rows, reduce(rows)
+
+
+@remembered
+def _leading(rows: _Rows, reduced: Reduction) -> Leading:
+    read = rows.classes[rows.classes <= Leading.shared(rows.width)]
 
     def leading(part: slice, block: Floats) -> Floats:
         found = np.zeros((read.size, block.shape[1]))
         found[part] = block[: len(found[part])]
         return found
 
-    return rows, reduced, Projection(read, reduced.seen(leading))
+    return Leading(read, reduced.seen(leading))

@@ -17,14 +17,19 @@ class Tall(ABC):
 
     height: int
     width: int
-    whole: Floats | None = None  # If it is kept.
+    _whole: Floats | None = None
 
     @abstractmethod
     def rows(self, part: slice) -> Floats: ...
 
+    def kept(self) -> "Tall":
+        """Itself, with all its rows made once."""
+        self._whole = self.rows(slice(None))
+        return self
+
     def blocks(self) -> Iterator[tuple[slice, Floats]]:
-        if self.whole is not None:
-            yield slice(0, self.height), self.whole
+        if self._whole is not None:
+            yield slice(0, self.height), self._whole
         else:
             for part in chunks(self.height, self.width, max(_BLOCK, 4 * self.width**2)):
                 yield part, self.rows(part)

@@ -1,23 +1,21 @@
 """Data at arbitrary points."""
 
 import hashlib
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from invstore.engine.arrays import Floats, first
 from invstore.engine.bases.basis import System
-from invstore.engine.bases.trigonometric import Cosine
-from invstore.engine.data import Linear
+from invstore.engine.data import Carrier, Linear
 from invstore.engine.memory import remembered
-from invstore.engine.noise import Noise
-from invstore.engine.observations.noisy import Noisy, Projection
+from invstore.engine.observations.carriers import Leading, Reduced, Silent
+from invstore.engine.observations.noisy import Noisy
 from invstore.engine.observations.reduction import KEPT, Reduction, Tall, reduce
 from invstore.engine.operators import Operator
 from invstore.engine.sequences.aliasing import UNALIASED, Classes
-from invstore.engine.sequences.coefficients import ZERO
 
 
 class Points:
@@ -35,63 +33,73 @@ class Points:
         return isinstance(other, Points) and self._digest == other._digest
 
 
+class Frame(NamedTuple):
+    """Functions in whose coefficients the noise at some points is given.
+
+    Few of those matter, so a seed then costs the same however many points there are.
+    """
+
+    system: System
+    points: Points  # Where its first classes are orthonormal: one place for each of the points.
+    aliasing: Classes = UNALIASED
+    most: int = 2**20  # How many of them are.
+
+
 class _Images(Tall):
     """The images of the first terms at the points, times the roots of their weights."""
 
     def __init__(self, operator: Operator, basis: System, points: Points, terms: int) -> None:
         self._operator, self._basis, self._points = operator, basis, points
         self.height, self.width = len(points.x), terms
-        if self.height * terms <= KEPT:
-            self.whole = self.rows(slice(None))
 
     def rows(self, part: slice) -> Floats:
         images = self._operator.image(self._basis, self._points.x[part], self.width)
         return np.multiply(images, self._points.roots[part, None])
 
 
-@remembered
-def reduction(operator: Operator, basis: System, points: Points, terms: int) -> Reduction:
-    return reduce(_Images(operator, basis, points, terms))
+class _Multiples(Tall):
+    """The same, where they are multiples of functions that can sum themselves."""
+
+    def __init__(self, system: System, factors: Floats, points: Points) -> None:
+        self._system, self._factors, self._x, self._roots = system, factors, points.x, points.roots
+        self.height, self.width = len(points.x), factors.size
+
+    def rows(self, part: slice) -> Floats:
+        values = self._system.values(self._x[part], first(self.width))
+        return values * np.outer(self._roots[part], self._factors)
+
+    def gram(self) -> Floats:
+        products = self._system.products(self._x, self._roots**2, self.width)
+        return products * np.outer(self._factors, self._factors)
+
+    def combine(self, c: Floats) -> Floats:
+        return self._roots * self._system.combine(self._x, self._factors * c)
+
+    def correlate(self, y: Floats) -> Floats:
+        sums = self._system.correlate(self._x, (self._roots * y.T).T, self.width)
+        return (self._factors * sums.T).T
 
 
 @remembered
-def projected(
-    operator: Operator,
-    basis: System,
-    points: Points,
-    terms: int,
-    aliasing: Classes,
-    most: int = 2**20,
-) -> tuple[Reduction, Projection]:
-    """The same, for noise in the coordinates ψ_j, which are orthogonal here up to `most`."""
-    reduced = reduction(operator, basis, points, terms)
-    modes = min(most, Projection.shared(terms))
-    return reduced, _projection(reduced, operator.image_basis, points, aliasing, modes)
+def _reduction(operator: Operator, basis: System, points: Points, terms: int) -> Reduction:
+    entries, multiples = len(points.x) * terms, operator.multiples(basis, terms)
+    if multiples and entries > min(KEPT, multiples[0].most_tabulated // 4):
+        return reduce(_Multiples(*multiples, points))
+    images = _Images(operator, basis, points, terms)
+    return reduce(images.kept() if entries <= KEPT else images)
 
 
 @remembered
-def _ranked(operator: Operator, basis: System, points: Points, terms: int) -> Projection:
-    reduced, modes = reduction(operator, basis, points, terms), Projection.shared(terms)
-    return _projection(reduced, Cosine(), _ranks(points), UNALIASED, min(modes, len(points.x)))
-
-
-def _ranks(points: Points) -> Points:
-    """Each point moved to the midpoint of its rank, where the cosines are orthonormal."""
-    return Points((np.argsort(np.argsort(points.x, stable=True)) + 0.5) / points.x.size)
-
-
-def _projection(
-    reduced: Reduction, frame: System, points: Points, aliasing: Classes, modes: int
-) -> Projection:
-    j = first(modes)
-    classes, weights = aliasing.locate(j)
+def _leading(reduced: Reduction, frame: Frame) -> Leading:
+    j = first(min(frame.most, Leading.shared(reduced.matrix.shape[1])))
+    classes, weights = frame.aliasing.locate(j)
     own = (classes == j) & (weights != 0)
 
-    def leading(part: slice, block: Floats) -> Floats:
-        weighted = points.roots[part, None] * block
-        return frame.correlate(points.x[part], weighted, j.size).compress(own, 0)
+    def coefficients(part: slice, block: Floats) -> Floats:
+        weighted = frame.points.roots[part, None] * block
+        return frame.system.correlate(frame.points.x[part], weighted, j.size).compress(own, 0)
 
-    return Projection(j[own], reduced.seen(leading) / weights[own, None])
+    return Leading(j[own], reduced.seen(coefficients) / weights[own, None])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,28 +108,13 @@ class Scattered(Noisy):
 
     points: Points
     y: Floats | None = None  # If given, it is the signal and no noise is added.
-    # Whether the noise is given by its cosine coefficients along the sorted points. Few of those
-    # matter, so a seed then costs the same however many points there are.
-    ranked: bool = False
+    frame: Frame | None = None  # Without one, the noise has a coordinate for each point.
 
     @classmethod
-    def observed(cls, operator: Operator, x: Floats, y: Floats, sd: float | Floats) -> "Scattered":
-        """Real data, with one sd for all points or one for each.
-
-        They have no truth: `truth` is zero and `beta` is NaN. `Linear.signal` is made from y,
-        `Linear.rest` is the weighted mean square of the least-squares residuals, and `sigma` is
-        the sd of a point with the mean precision.
-        """
-        precisions = np.broadcast_to(np.asarray(sd, float) ** -2, y.shape)
-        return cls(
-            operator=operator,
-            truth=ZERO,
-            beta=math.nan,
-            n=y.size,
-            points=Points(x, precisions / precisions.sum()),
-            sigma=float(precisions.mean() ** -0.5),
-            y=y,
-        )
+    def framed(cls, data: Noisy, frame: Frame) -> "Scattered":
+        """The same data, at points on which the operator's own modes are orthonormal."""
+        given = {field.name: getattr(data, field.name) for field in fields(Noisy)}
+        return cls(**given, points=frame.points, frame=frame)
 
     @cached_property
     def signal(self) -> Floats:
@@ -130,27 +123,19 @@ class Scattered(Noisy):
 
     def at_points(self, noise: Floats) -> Floats:
         """The Z_i that these coordinates of the noise, one for each point, stand for."""
-        if not self.ranked:
+        if self.frame is None:
             return noise
-        return Cosine().combine(_ranks(self.points).x, noise) / math.sqrt(noise.size)
+        return self.frame.system.combine(self.frame.points.x, noise) * self.frame.points.roots
 
     def likelihood(self, basis: System, terms: int) -> Linear:
-        reduced = reduction(self.operator, basis, self.points, terms)
+        reduced = _reduction(self.operator, basis, self.points, terms)
         signal, rest = reduced.split(self.points.roots * self.signal)
-        if self.ranked:
-            projection = _ranked(self.operator, basis, self.points, terms)
-            return projection.linear(reduced.matrix, signal, rest, self.noise_sd)
 
-        def project(noise: Noise) -> Floats:
+        def carrier() -> Carrier:
             if self.y is not None:
-                return np.zeros((noise.seeds.size, signal.size))
-            return reduced.coordinates(noise.values[:, : len(self.points.x)].T).T
+                return Silent(signal.size)
+            return (
+                _leading(reduced, self.frame) if self.frame else Reduced(reduced, self.signal.size)
+            )
 
-        return Linear(
-            matrix=reduced.matrix,
-            signal=signal,
-            rest=rest,
-            noise_sd=self.noise_sd,
-            width=len(self.points.x) if self.y is None else 0,
-            project=project,
-        )
+        return self.linear(reduced.matrix, signal, rest, carrier)

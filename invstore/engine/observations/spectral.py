@@ -8,10 +8,10 @@ import numpy as np
 
 from invstore.engine.arrays import Floats, Ints, Ranks
 from invstore.engine.bases.basis import System
-from invstore.engine.bases.tensor import Tensor
+from invstore.engine.bases.tensor import ProductAliasing
 from invstore.engine.decoupled.data import Decoupled
 from invstore.engine.observations.modal import Modal
-from invstore.engine.sequences.aliasing import Aliasing, Classes
+from invstore.engine.sequences.aliasing import Aliasing
 from invstore.engine.sequences.fourier import limit
 
 
@@ -40,29 +40,6 @@ class Spectral(Modal):
         found = self._own.signal(np.concatenate([np.arange(1, head + 1), later.ranks]), 1e-2)
         rest = float(np.sum(found[classes.size : head] ** 2) + later.counts @ found[head:] ** 2)
         return found[: classes.size], rest + self._own.unobserved()
-
-
-@dataclass(frozen=True)
-class ProductAliasing(Classes):
-    """A tensor basis on the product of grids: a class is one class on each axis."""
-
-    basis: Tensor
-    axis: Aliasing
-
-    def locate(self, k: Ranks) -> tuple[Ints, Floats]:
-        classes, weights = self._along_axes(k)
-        return self.basis.ranks(classes, int(k.max())), weights
-
-    def cell(self, k: Ranks) -> tuple[Ints, Floats]:
-        """The same, with the classes numbered from 0 to n − 1."""
-        classes, weights = self._along_axes(k)
-        shape = (self.axis.classes,) * self.basis.dimension
-        return np.asarray(np.ravel_multi_index(tuple(classes - 1), shape)), weights
-
-    def _along_axes(self, k: Ranks) -> tuple[Ints, Floats]:
-        indices = self.basis.indices(k)
-        classes, weights = self.axis.locate(np.arange(1, indices.max() + 1))
-        return classes[indices - 1], weights[indices - 1].prod(axis=0)
 
 
 @dataclass(frozen=True, kw_only=True)

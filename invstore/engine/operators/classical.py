@@ -39,9 +39,6 @@ class Identity(Isotropic):
     def singular_values(self, k: Ranks) -> Floats:
         return np.ones(k.shape)
 
-    def image(self, system: System, x: Floats, terms: int) -> Floats:
-        return system.values(x, first(terms))
-
 
 class Volterra(DiagonalOperator):
     """Integration, Af(x) = ∫₀ˣ f(t) dt: recover a rate from its running total."""

@@ -2,7 +2,7 @@
 
 from pydantic import InstanceOf
 
-from invstore.engine.arrays import Floats, Ranks, first
+from invstore.engine.arrays import Floats, Ranks
 from invstore.engine.bases.basis import System
 from invstore.engine.domains import Domain
 from invstore.engine.operators.operator import DiagonalOperator, Operator
@@ -35,6 +35,3 @@ class Generator(DiagonalOperator):
 
     def singular_values(self, k: Ranks) -> Floats:
         return k ** (self.order / self.dimension)
-
-    def image(self, system: System, x: Floats, terms: int) -> Floats:
-        return super().image(system, x, terms) if self.order else system.values(x, first(terms))

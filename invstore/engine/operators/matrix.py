@@ -5,8 +5,9 @@ from typing import Annotated, ClassVar, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from invstore.engine.arrays import Floats, Ints, first
+from invstore.engine.arrays import Floats, first
 from invstore.engine.bases.basis import System
+from invstore.engine.domains import cell_of
 from invstore.engine.memory import remembered
 from invstore.engine.operators.operator import Operator
 from invstore.engine.part import Signed
@@ -52,17 +53,14 @@ class Matrix(Operator):
         return round(float(np.clip(-np.polyfit(np.log(k), np.log(lengths), 1)[0], 0, 20)), 2)
 
     def image(self, system: System, x: Floats, terms: int) -> Floats:
-        return _images(self, system, terms)[self._cell(x)]
+        return _images(self, system, terms)[cell_of(x, self.cells)]
 
     def series(self, f: Coefficients, x: Floats, tolerance: float) -> Floats:
         # ∫₀ˣ √2 cos((k − 1)πt) dt = √2 sin((k − 1)πx)/((k − 1)π), summed over the whole series.
         edges = _edges(self)
         waves = sum(f.transform(lambda k: 1 / (k - 1), parity, edges) for parity in (0, 1))
         sines = np.sqrt(2) / np.pi * (waves * np.exp(-1j * np.pi * edges)).imag
-        return _applied(self, f(first(1)) * edges + sines)[self._cell(x)]
-
-    def _cell(self, x: Floats) -> Ints:
-        return np.asarray((x * self.cells).astype(np.int64).clip(0, self.cells - 1))
+        return _applied(self, f(first(1)) * edges + sines)[cell_of(x, self.cells)]
 
 
 def _edges(operator: Matrix) -> Floats:

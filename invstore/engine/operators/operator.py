@@ -87,6 +87,10 @@ class Operator(Part):
         """The same operator in one dimension, if its basis is a product of that one's."""
         return None
 
+    def multiples(self, system: System, terms: int) -> tuple[System, Floats] | None:
+        """Functions u_k and factors with A e_k = factor_k·u_k, if the images are so simple."""
+        return None
+
     @abstractmethod
     def image(self, system: System, x: Floats, terms: int) -> Floats:
         """A e_k(x) for the first terms of any system, with a row for each x."""
@@ -123,11 +127,17 @@ class DiagonalOperator(Operator):
         """How many κ_k fall in steps too large to be summed as if they were smooth."""
         return 0 if self.dimension == 1 else 1024
 
-    def image(self, system: System, x: Floats, terms: int) -> Floats:
+    def multiples(self, system: System, terms: int) -> tuple[System, Floats] | None:
+        kappa = self.singular_values(np.append(first(terms), 2.0**40))
         if system == self.basis:
-            k = first(terms)
-            values = self.image_basis.values(x, k)
-            values *= self.singular_values(1.0 * k)
+            return self.image_basis, kappa[:-1]
+        is_scalar = self.image_basis == self.basis and kappa[0] == kappa[-1]
+        return (system, kappa[:-1]) if is_scalar else None
+
+    def image(self, system: System, x: Floats, terms: int) -> Floats:
+        if multiples := self.multiples(system, terms):
+            values = multiples[0].values(x, first(terms))
+            values *= multiples[1]
             return values
         shared = overlap(self.basis, system, terms)
         kappa = self.singular_values(1.0 * first(shared.modes))

@@ -6,13 +6,15 @@ U_j = Σ w_k κ_k f_k + noise, summed over the members k of the class with their
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from invstore.engine.arrays import Floats, Ints, Ranks
-from invstore.engine.bases.trigonometric import Trigonometric
 from invstore.engine.sequences.sums import END
+
+if TYPE_CHECKING:
+    from invstore.engine.bases.trigonometric import Trigonometric
 
 
 class Progressions(NamedTuple):
@@ -96,7 +98,7 @@ class WeylAliasing(Aliasing):
 class GridAliasing(Aliasing):
     """A basis seen on its regular grid of `classes` points."""
 
-    basis: Trigonometric
+    basis: "Trigonometric"
     classes: int
     open_ended = False
 

@@ -5,7 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from invstore.engine.arrays import Complexes, Floats, Ints, RankFunction, Ranks, chunks, totals
+from invstore.engine.arrays import (
+    Complexes,
+    Floats,
+    Ints,
+    RankFunction,
+    Ranks,
+    chunks,
+    totals,
+    turned,
+)
 from invstore.engine.sequences.aliasing import Aliasing, Unaliased
 from invstore.engine.sequences.fourier import fourier_sum
 from invstore.engine.sequences.sums import END, Rule, geometric_remainder, progression_sum, rule
@@ -78,7 +87,7 @@ class Wave(Coefficients):
             return h(2 * m + parity) * self.envelope(2 * m + parity)
 
         def shifted(turns: Floats) -> Complexes:
-            return np.asarray(np.exp(1j * np.pi * parity * turns) * fourier_sum(g, turns))
+            return np.asarray(turned(parity * turns / 2) * fourier_sum(g, turns))
 
         if not self.frequency:
             return np.asarray(self.phase.real * shifted(x), complex)
@@ -124,9 +133,10 @@ class Spikes(Coefficients):
         chosen = (self.ranks % 2 == parity) & (self.ranks > 1)
         even = (self.ranks[chosen] - parity).astype(float)
         terms = h(even + parity) * self.values[chosen]
-        turns = (np.outer(x[part], even) % 2 for part in chunks(x.size, even.size))
-        sums = np.concatenate([np.exp(1j * np.pi * t) @ terms for t in turns])
-        return np.asarray(np.exp(1j * np.pi * parity * x) * sums)
+        felt = np.abs(terms) > 1e-17 * np.abs(terms).max(initial=0)
+        parts = chunks(x.size, even.size, 2**15)
+        sums = [turned(np.outer(x[part], even[felt] / 2)) @ terms[felt] for part in parts]
+        return np.asarray(turned(parity * x / 2) * np.concatenate(sums))
 
     def times(self, h: RankFunction) -> "Spikes":
         return Spikes(self.ranks, h(self.ranks.astype(float)) * self.values)

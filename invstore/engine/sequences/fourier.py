@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from invstore.engine.arrays import Complexes, Floats, RankFunction, Ranks, chunks, first
+from invstore.engine.arrays import Complexes, Floats, RankFunction, Ranks, chunks, first, turned
 from invstore.engine.sequences.sums import END, geometric_remainder
 from invstore.errors import LimitError
 
@@ -52,7 +52,7 @@ def fourier_sum(g: RankFunction, turns: Floats) -> Complexes:
             break
         for part in chunks(near.size, 2**11):
             step = turns[near[part]] * start / _SIDE
-            shift = np.exp(2j * np.pi * (_SIDE - 1) * step)
+            shift = turned((_SIDE - 1) * step)
             total[near[part]] += shift * _polynomial(band.reshape(-1, _SIDE), step)
     return total
 
@@ -61,7 +61,7 @@ def _polynomial(coefficients: Floats, turns: Floats) -> Complexes:
     """Σ c_m z^m over m ≥ 1 at z = exp(2πi·turns), with the c_m read row after row."""
     rows, columns = coefficients.shape
     powers = np.empty((columns, turns.size), complex)
-    powers[0] = np.exp(2j * np.pi * turns)
+    powers[0] = turned(turns)
     for m in range(1, columns):
         np.multiply(powers[m - 1], powers[0], out=powers[m])
     inner = (coefficients @ powers.view(float)).view(complex)

@@ -7,17 +7,11 @@ import numpy as np
 from invstore.engine.counts.binary import BinaryData
 from invstore.engine.counts.data import Counts
 from invstore.engine.counts.density import DensityData
-from invstore.engine.fitting.mixed import Supported
-from invstore.engine.fitting.named import with_free_scale
-from invstore.engine.fitting.padded import Wide
-from invstore.engine.functions import RandomFunction
-from invstore.engine.infer import infer
+from invstore.engine.fitting.counts import Supported, counts_posterior
+from invstore.engine.fitting.wide import REACH
 from invstore.engine.models import Binary
-from invstore.engine.noise import Noise
-from invstore.engine.norms import L2
 from invstore.engine.operators import Identity
 from invstore.engine.priors.gaussian import Gaussian
-from invstore.engine.priors.prior import Expansion
 from invstore.engine.sampling.pooled import Derived
 from invstore.errors import InputError
 from invstore.inference import frames
@@ -61,7 +55,7 @@ def fit_binary(sample: Sample, request: Request) -> Posterior:
         spelling=request.spelling,
     )
     data = BinaryData.observed(image.inward(sample.x), y, link)
-    image = replace(image, reach=0.25 * ("basis" not in request.given))
+    image = replace(image, reach=REACH * ("basis" not in request.given))
     name = {"logistic": "log odds"}.get(link, link)
     latent = replace(image, scale=Scale(f"{name} of {sample.y.name}"))
     return _posterior(data, latent, image, request)
@@ -86,20 +80,9 @@ def _support(sample: Sample, request: Request) -> Axis:
     return Axis.between(axis.name, low, high, axis.per)
 
 
-def _function(data: Counts, request: Request) -> RandomFunction:
-    prior = request.prior or _DEFAULT
-    if isinstance(prior, Expansion):
-        hierarchy = prior.hierarchy(data)
-        hierarchy = hierarchy if "basis" in request.given else replace(hierarchy, basis=Wide())
-        hierarchy = hierarchy if "scale" in request.given else with_free_scale(hierarchy)
-        inference = infer(hierarchy, data, L2())
-    else:
-        inference = prior.infer(data, L2())
-    return inference.posterior(Noise("fit", np.arange(1), 0)).function()
-
-
 def _posterior(data: Counts, own: Chart, image: Chart, request: Request) -> Posterior:
-    function = _function(data, request)
+    wide, free_scale = "basis" not in request.given, "scale" not in request.given
+    function = counts_posterior(data, request.prior or _DEFAULT, wide=wide, free_scale=free_scale)
     source = function.series if isinstance(function, Derived) else function
     function = Supported(function) if request.model.estimates_density else function
     scene = Scene(

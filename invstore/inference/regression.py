@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from invstore.engine.arrays import first
-from invstore.engine.bases.named import Cosine
+from invstore.engine.bases.basis import System
+from invstore.engine.bases.tensor import power
+from invstore.engine.bases.trigonometric import Cosine
 from invstore.engine.fitting.matern import default_posterior
 from invstore.engine.fitting.measurements import Measurements
-from invstore.engine.fitting.mixed import Widened
-from invstore.engine.fitting.named import Task, named_posterior
-from invstore.engine.fitting.padded import Columns, Padded
-from invstore.engine.functions import RandomFunction, View
+from invstore.engine.fitting.named import named_posterior
+from invstore.engine.fitting.wide import REACH, Wide, needs_other_basis
+from invstore.engine.functions import RandomFunction
 from invstore.engine.operators.operator import Nature
 from invstore.engine.priors.prior import Expansion
 from invstore.errors import InputError
@@ -24,7 +25,6 @@ from invstore.inference.samples import Sample
 from invstore.inference.scene import Observations, Scene
 from invstore.inference.units import Axis, Chart, Scale
 
-_LEAST_NOISE = 1e-5  # Of the range of y. Below it a study's evidence is lost to rounding.
 _UNRESOLVED = (
     "the residuals stay correlated, so no band could be trusted: the data have detail that is too "
     "fine for the fit, or their noise is not independent. Fit a shorter stretch, averages of "
@@ -57,7 +57,7 @@ def fit(sample: Sample, request: Request) -> Posterior:
     )
     x = image.inward(sample.x)
     data = Measurements.pooled(x, (y - shift) / unit, None if sd is None else sd / unit)
-    offset, wide = centred and own.has_offset, own.unbounded and "basis" not in request.given
+    offset = centred and own.has_offset
     factors = {
         "sigma": unit,
         "amplitude": factor,
@@ -66,15 +66,24 @@ def fit(sample: Sample, request: Request) -> Posterior:
     function: RandomFunction
     if request.prior is None:
         function = default = default_posterior(data, operator, offset)
-        points = max(201, default.columns.waves + 1)
+        points = max(201, default.waves + 1)
         # Chance alone gives three standard errors now and then, but not five.
         if default.pattern > 5:
             raise InputError(_UNRESOLVED)
-    else:
-        function, size = _named(data, request, offset, wide, factor)
+    elif isinstance(request.prior, Expansion):
+        function, size = named_posterior(
+            data,
+            operator,
+            request.prior,
+            system=_system(request.prior, request),
+            offset=offset,
+            unit=1 / factor if "scale" in request.given else None,
+        )
         points, factors["scale"] = 201, size * factor
+    else:
+        raise InputError(f"the {request.label} has no posterior under the model regression.")
 
-    image = replace(image, reach=0.25 * wide)
+    image = replace(image, reach=REACH * (own.unbounded and "basis" not in request.given))
     scale = Scale(_quantity(name, axes[0], own), factor, shift * (centred and own.direct))
     if operator.domain != operator.image_domain:
         axes = (Axis("x₁"), Axis("x₂"))
@@ -97,40 +106,13 @@ def _has_level(request: Request) -> bool:
     return not system or bool(np.ptp(system.values(x, first(1))) < 1e-9)
 
 
-def _named(
-    data: Measurements, request: Request, offset: bool, wide: bool, factor: float
-) -> tuple[RandomFunction, float]:
-    """The posterior under the user's prior, and the engine's value of a scale of 1.
-
-    A fit under the default prior shows the sizes of f and of the noise, and how fine f is.
-    """
-    prior, operator, literal = request.prior, request.operator, "scale" in request.given
-    if not isinstance(prior, Expansion):
-        raise InputError(f"the {request.label} has no posterior under the model regression.")
-    size, sigma, terms = 1 / factor, 1.0, 32
-    if not (literal and data.known and data.y.size <= 2 * terms):
-        pilot = default_posterior(data, operator, offset)
-        terms = pilot.columns.waves // 4
-        if not data.known:
-            sigma = max(pilot.extras()["posterior_sigma"].item(), _LEAST_NOISE)
-        if not literal:
-            side = round(1000 ** (1 / operator.dimension))
-            view = View(operator.domain.lattice((np.arange(side) + 0.5) / side))
-            size = float(np.sqrt(np.mean(np.hypot(*pilot.marginals(view).moments()) ** 2)))
-    changes: dict[str, object] = {"scale": prior.scale * size}
-    if "basis" not in request.given and isinstance(Columns(operator, False, 0).system, Padded):
-        changes["basis"] = Cosine()
-    task = Task(
-        data=data,
-        operator=operator,
-        prior=prior.model_copy(update=changes),
-        free_scale=not literal,
-        free_offset=offset,
-        wide=wide,
-        terms=terms,
-    )
-    function = named_posterior(task, sigma)
-    return Widened(function) if wide else function, size
+def _system(prior: Expansion, request: Request) -> System:
+    """Unless the user names a basis, one that forces no value at an end."""
+    operator = request.operator
+    if "basis" in request.given or not needs_other_basis(operator):
+        return prior.system(operator)
+    dimension = operator.dimension
+    return Wide(dimension) if operator.nature.unbounded else power(Cosine(), dimension)
 
 
 def _quantity(y: str, axis: Axis, own: Nature) -> str:

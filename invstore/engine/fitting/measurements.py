@@ -52,6 +52,16 @@ class Measurements:
             triangle = lapack.dtpqrt(0, min(32, width), triangle, block, overwrite_a=1)[0]
         return triangle
 
+    def stepped(self, columns: Callable[[Floats], Floats], flat: int) -> Floats:
+        """The same with a row for each point, and triangular only in the first `flat` columns."""
+        block = np.column_stack([columns(self.x), self.y])
+        block *= np.sqrt(self.weights[:, None])
+        directions = np.linalg.qr(block[:, :flat])[0]
+        head, last = directions.T @ block, np.zeros(block.shape[1])
+        block -= directions @ head
+        last[-1] = math.sqrt(self.scatter)
+        return np.vstack([head, block, last])
+
     def residual_correlation(self, fitted: Floats) -> float:
         """Between neighbouring points, in units of its standard error under independence."""
         residuals = (self.y - fitted) * np.sqrt(self.weights)

@@ -1,0 +1,72 @@
+"""The functions whose coefficients a fit estimates."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from invstore.engine.arrays import Floats, first
+from invstore.engine.bases.basis import System
+from invstore.engine.fitting.wide import images
+from invstore.engine.functions import View
+from invstore.engine.operators import Operator
+
+_SAME = 1e-10  # Points this close differ by rounding.
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Any offset, then the first terms of a system, and then a spike at each of some points.
+
+    All later terms are so fine that they act as white noise. Where the data see f itself, they see
+    that noise at their own points, and the spikes stand for it there.
+    """
+
+    operator: Operator
+    system: System
+    terms: int
+    offset: bool
+    spikes: Floats | None = None
+
+    @property
+    def width(self) -> int:
+        return self.offset + self.terms + (0 if self.spikes is None else len(self.spikes))
+
+    def __call__(self, view: View) -> Floats:
+        """Their values, with a row for each point."""
+        if view.image:
+            blocks = [images(self.operator, self.system, view.x, self.terms)]
+        else:
+            blocks = [self.system.values(view.x, first(self.terms))]
+        if self.offset:
+            blocks.insert(0, np.full((len(view.x), 1), float(view.image)))
+        if self.spikes is not None:
+            hit = self._spike(view.x)[:, None] == np.arange(len(self.spikes))
+            blocks.append(hit * self._heights)
+        return np.hstack(blocks) if len(blocks) > 1 else blocks[0]
+
+    def roughness(self, view: View) -> Floats:
+        """The variance of the white noise at each point, if the later terms have 1 in all."""
+        if view.image and self.operator.smoothing:
+            return np.zeros(len(view.x))
+        squares = self._squares(view.x)
+        return squares if self.spikes is None else squares * (self._spike(view.x) < 0)
+
+    def _squares(self, x: Floats) -> Floats:
+        """The mean square of a later term, which differs from 1 near the ends."""
+        values = self.system.values(x, first(self.terms)[self.terms // 2 :])
+        return np.asarray(np.vecdot(values, values) / values.shape[1])
+
+    @cached_property
+    def _heights(self) -> Floats:
+        assert self.spikes is not None
+        return np.sqrt(self._squares(self.spikes))
+
+    def _spike(self, x: Floats) -> Floats:
+        """The place of the spike at each point, or −1."""
+        from scipy.spatial import KDTree
+
+        assert self.spikes is not None
+        spikes, x = (points.reshape(len(points), -1) for points in (self.spikes, x))
+        distance, nearest = KDTree(spikes).query(x)
+        return np.where(distance < _SAME, nearest, -1)

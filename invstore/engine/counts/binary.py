@@ -1,20 +1,20 @@
 """Outcomes with P(Y = 1 | x) = Ψ(f(x))."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from invstore.engine.arrays import Floats, first, totals
 from invstore.engine.bases.basis import System
-from invstore.engine.counts.data import FINEST, Counts, centred, edges_for
+from invstore.engine.counts.data import FINEST, Counts, centred, truth_at
 from invstore.engine.counts.links import LINKS, Link
-from invstore.engine.counts.tallies import Tally, cell_masses, truth_at
+from invstore.engine.counts.panels import Condensed, condense, edges_for, panels_for
+from invstore.engine.counts.tallies import Tally, cell_masses
 from invstore.engine.functions import RandomFunction, View
 from invstore.engine.observations import Points
 from invstore.engine.operators.classical import Identity
 from invstore.engine.sampling.inference import Observation
-from invstore.engine.sampling.likelihood import Likelihood
 from invstore.engine.sampling.pooled import Derived, PooledSeries
 from invstore.engine.sequences.coefficients import ZERO, Coefficients
 
@@ -28,7 +28,6 @@ class BinaryData(Counts):
     sample: Tally
     successes: Floats
     link: Link
-    chances: Floats  # Ψ(f0) at the points.
 
     @classmethod
     def simulated(
@@ -36,25 +35,18 @@ class BinaryData(Counts):
     ) -> "BinaryData":
         truth = centred(declared)
         chances = LINKS[link].probability(tally.values(truth))
-        successes = np.asarray(rng.binomial(tally.counts.astype(np.int64), chances), float)
-        return cls._of(truth, beta, tally, LINKS[link], successes, chances)
+        successes = 1.0 * rng.binomial(tally.counts.astype(np.int64), chances)
+        return cls._of(tally, successes, link, truth, beta)
 
     @classmethod
     def observed(cls, x: Floats, y: Floats, link: str = "logistic") -> "BinaryData":
         """A user's outcomes y, each 0 or 1, at points x carried to [0, 1]."""
         tally = Tally.of(x)
-        successes = totals(np.searchsorted(tally.x, x), y)
-        return cls._of(ZERO, math.nan, tally, LINKS[link], successes, np.full(tally.x.size, 0.5))
+        return cls._of(tally, totals(np.searchsorted(tally.x, x), y), link, ZERO, math.nan)
 
     @classmethod
     def _of(
-        cls,
-        truth: Coefficients,
-        beta: float,
-        tally: Tally,
-        link: Link,
-        successes: Floats,
-        chances: Floats,
+        cls, tally: Tally, successes: Floats, link: str, truth: Coefficients, beta: float
     ) -> "BinaryData":
         return cls(
             operator=Identity(),
@@ -65,9 +57,12 @@ class BinaryData(Counts):
             x=tally.x,
             counts=tally.counts,
             successes=successes,
-            link=link,
-            chances=chances,
+            link=LINKS[link],
         )
+
+    @property
+    def information(self) -> float:
+        return float(self.link.bend(np.zeros(1))[0])
 
     def truth_values(self, x: Floats, tolerance: float = 0.0) -> Floats:
         return truth_at(self.truth, Points(x))
@@ -79,29 +74,32 @@ class BinaryData(Counts):
         return Latent(self, basis)
 
 
-@dataclass(frozen=True)
-class Binomial(Likelihood):
-    """Successes in trials, each with the probability Ψ(gain·rows·f)."""
+@dataclass(eq=False)
+class Binomial(Condensed):
+    """Σ log Ψ(±f(x)), with the plus sign for a success."""
 
-    rows: Floats
-    successes: Floats
-    trials: Floats
-    link: Link
-    gain: float = 1.0
+    data: BinaryData
+    basis: System
+
+    def __post_init__(self) -> None:
+        data, edges = self.data, edges_for(self.basis, self.terms, self.panels)
+        outcomes = data.successes, data.counts - data.successes
+        successes, failures = (condense(data.x, counts, edges) for counts in outcomes)
+        x, self._counts = np.hstack([successes, failures])
+        self._rows = self.basis.values(x, first(self.terms))
+        self._rows[successes.x.size :] *= -1
 
     def evaluate(self, f: Floats) -> tuple[Floats, Floats]:
-        value, slope = self.link.evaluate(
-            (self.gain * f) @ self.rows.T, self.successes, self.trials
-        )
-        return value, (slope @ self.rows) * self.gain
+        value, slope = self.data.link.logarithm(self.at_nodes(f))
+        slope *= self._counts.astype(slope.dtype)
+        return value @ self._counts, slope @ self._rows
 
     def information(self, f: Floats) -> Floats:
-        bend = self.link.bend(self.rows @ (self.gain * f), self.successes, self.trials)
-        root = self.rows * (self.gain * np.sqrt(bend))[:, None]
+        root = self._rows * np.sqrt(self._counts * self.data.link.bend(self._rows @ f))[:, None]
         return np.asarray(root.T @ root)
 
-    def blurred(self, variance: float) -> "Binomial":
-        return replace(self, gain=(1 + self.link.flattening * variance) ** -0.5)
+    def gain(self, variance: float) -> float:
+        return 1 / math.sqrt(1 + self.data.link.flattening * variance)
 
 
 @dataclass
@@ -110,16 +108,10 @@ class Latent(Observation):
     basis: System
 
     def likelihood(self, terms: int) -> Binomial:
-        data = self.data
-        edges = edges_for(self.basis, terms, data.cells(terms))
-        sums = [data.pooled(edges, v) for v in (data.counts, data.successes, data.counts * data.x)]
-        trials, successes, moments = np.array(sums)[:, sums[0] > 0]
-        rows = self.basis.values(moments / trials, first(terms))
-        return Binomial(rows, successes, trials, data.link)
+        return Binomial(terms, panels_for(self.data, terms), self.data, self.basis)
 
     def hides(self, terms: int) -> bool:
-        information = self.data.link.bend(np.zeros(1), np.zeros(1), np.ones(1))[0] * self.data.n
-        return bool(information * self.data.truth.energy(np.ones_like, terms) > terms)
+        return self.data.hides(terms)
 
     def function(self, series: PooledSeries) -> RandomFunction:
         return _Linked(series, self.data.link)
@@ -127,11 +119,10 @@ class Latent(Observation):
     def variables(self, series: PooledSeries, function: RandomFunction) -> dict[str, Floats]:
         data, mean = self.data, series.coefficients
         fitted = self.basis.combine(data.x, mean)
-        error = math.sqrt(
-            (data.link.probability(fitted) - data.chances) ** 2 @ data.counts / data.n
-        )
+        chances = data.link.probability(data.sample.values(data.truth))
+        error = math.sqrt((data.link.probability(fitted) - chances) ** 2 @ data.counts / data.n)
         if data.sample.law is None:
-            margins = 2 * data.chances - 1
+            margins = 2 * chances - 1
             risk = np.abs(margins) * ((fitted > 0) != (margins > 0)) @ data.counts / data.n
         else:
             margins = 2 * data.link.probability(truth_at(data.truth, _EDGES)) - 1
@@ -149,10 +140,9 @@ def _disagreement(margins: Floats, fitted: Floats) -> Floats:
     roots = np.divide(-starts, slopes, np.zeros(starts.shape), where=slopes != 0).clip(0, 1)
     cuts = np.pad(np.sort(roots, axis=0), ((1, 1), (0, 0)), constant_values=(0, 1))
     margin, fit = starts[:, None] + slopes[:, None] * (cuts[1:] + cuts[:-1]) / 2
+    pieces = np.abs(margin) * ((margin > 0) != (fit > 0)) * np.diff(cuts, axis=0)
     found = np.zeros(margins.size - 1)
-    found[cells] = (np.abs(margin) * ((margin > 0) != (fit > 0)) * np.diff(cuts, axis=0)).sum(
-        axis=0
-    )
+    found[cells] = pieces.sum(axis=0)
     return found
 
 

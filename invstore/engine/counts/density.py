@@ -7,10 +7,11 @@ import numpy as np
 
 from invstore.engine.arrays import Floats
 from invstore.engine.bases.basis import System
-from invstore.engine.counts.data import FINEST, Counts, centred
+from invstore.engine.counts.data import FINEST, Counts, centred, truth_at
 from invstore.engine.counts.log_density import LogDensity
 from invstore.engine.memory import remembered
 from invstore.engine.meshes.supremum import peaks
+from invstore.engine.observations import Points
 from invstore.engine.operators.classical import Identity
 from invstore.engine.sequences.coefficients import ZERO, Coefficients
 
@@ -45,7 +46,7 @@ class DensityData(Counts):
         )
 
     def truth_values(self, x: Floats, tolerance: float = 0.0) -> Floats:
-        return 1 + _values(self.truth, x)
+        return 1 + truth_at(self.truth, Points(x))
 
     def observation(self, basis: System) -> LogDensity:
         return LogDensity(self, basis)
@@ -53,7 +54,8 @@ class DensityData(Counts):
     def binned(self, bins: int) -> Floats:
         """The counts in so many equal bins. All numbers of bins see the same sample."""
         if self.entropy is None or FINEST % bins == 0:
-            return self.pooled(np.arange(bins + 1) / bins, self.counts)
+            ends = np.searchsorted(self.x, np.arange(bins) / bins)
+            return np.diff(np.append(0, self.counts.cumsum())[ends], append=self.n)
         counts, rng = self.counts.astype(np.int64), np.random.default_rng(self.entropy)
         while counts.size < bins:
             masses = np.diff(_distribution(self.truth, 2 * counts.size))
@@ -68,14 +70,10 @@ class DensityData(Counts):
         return np.asarray(np.diff(before, append=self.n), float)
 
 
-def _values(truth: Coefficients, x: Floats) -> Floats:
-    return Identity().basis.series(x, truth, np.ones_like, 1e-9)
-
-
 @remembered
 def _scaled(declared: Coefficients) -> Coefficients:
     g = centred(declared)
-    _, highest = peaks(lambda u: np.abs(_values(g, u[:, 0])), 2**10, 1, flat=1e-10)
+    _, highest = peaks(lambda u: np.abs(truth_at(g, Points(u[:, 0]))), 2**10, 1, flat=1e-10)
     return g.times(lambda k: np.full(k.shape, 0.5 / highest if highest else 0))
 
 

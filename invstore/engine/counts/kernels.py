@@ -4,22 +4,22 @@ The weights are exp(ξ_j)/Σ exp(ξ_j), where the exp(ξ_j) are independent Gamm
 """
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from invstore.engine.arrays import Floats, Ints
 from invstore.engine.counts.density import DensityData
+from invstore.engine.counts.panels import Condensed, Nodes, condense, panels_for
 from invstore.engine.functions import View
 from invstore.engine.laws import Law
 from invstore.engine.memory import remembered
 from invstore.engine.observations import Points
 from invstore.engine.sampling.approximation import Approximation, approximate
-from invstore.engine.sampling.likelihood import Likelihood
 from invstore.engine.sampling.pooled import Pooled
-from invstore.engine.sampling.states import within_limit
 from invstore.engine.sampling.target import Target
+from invstore.engine.sampling.terms import within_limit
 
 # The bandwidth over the distance between centres. Equal weights are then flat to 7·10⁻⁶.
 OVERLAP = 0.8
@@ -53,25 +53,37 @@ def _weights(xi: Floats) -> Floats:
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
 
-class Mixture(Likelihood):
-    """Counts at points where the kernels have these values."""
+@dataclass(eq=False)
+class Mixture(Condensed):
+    """Σ log p(x_i), for a mixture p of so many kernels."""
 
-    def __init__(self, rows: Floats, counts: Floats, cells: int) -> None:
-        self._counts, self._n = counts, counts.sum()
+    reach = 0  # Weights can change much where their mixture changes little.
+
+    data: DensityData
+
+    def __post_init__(self) -> None:
+        (x, self._counts), self._n = _condensed(self.data, self.panels), self.data.n
         # Relative to the sample's own density, or the sum of logarithms would be of size n.
-        self._rows = rows * (self._n / counts / cells)[:, None]
+        self._rows = kernels(x, self.terms) * (self._n / self._counts / x.size)[:, None]
 
     def evaluate(self, f: Floats) -> tuple[Floats, Floats]:
         weights = _weights(f)
-        density = weights @ self._rows.T
-        slope = weights * ((self._counts / density) @ self._rows - self._n)
+        density = self.at_nodes(weights)
+        slope = weights * ((self._counts.astype(density.dtype) / density) @ self._rows - self._n)
         return np.log(density, out=density) @ self._counts, slope
 
     def information(self, f: Floats) -> Floats:
         weights = _weights(f)
         excess = self._rows * weights / (self._rows @ weights)[:, None] - weights
         root = excess * np.sqrt(self._counts)[:, None]
-        return np.asarray(root.T @ root + np.diag((-self._counts @ excess).clip(min=0)))
+        # The weights' own curvature, where it is concave. Neither part sees a shift of all ξ.
+        bends, centring = (-self._counts @ excess).clip(min=0), np.eye(f.size) - weights
+        return np.asarray(root.T @ root + (centring.T * bends) @ centring)
+
+
+@remembered
+def _condensed(data: DensityData, panels: int) -> Nodes:
+    return condense(data.x, data.counts, np.linspace(0, 1, panels + 1))
 
 
 def kernel_target(data: DensityData, penalty: float, concentration: float, margin: float) -> Target:
@@ -79,16 +91,16 @@ def kernel_target(data: DensityData, penalty: float, concentration: float, margi
     law, most = LogGamma(shape=concentration), 4 * math.sqrt(data.n)
     ladder = np.unique(np.round(2 ** (np.arange(4 * math.log2(most) + 1e-9) / 4))).astype(int)
     top = 8
+    while top < ladder[-1] and data.hides(top):
+        top *= 2
     while True:
         counts = ladder[ladder <= top]
-        # Evidences can be compared only on the same cells.
-        edges = np.linspace(0, 1, data.cells(within_limit(int(counts[-1]))) + 1)
-        tally = data.pooled(edges, data.counts)
-        found = [_fitted(tally, m, law, data) for m in counts.tolist()]
+        # Evidences can be compared only on the same panels, which must resolve the ripple.
+        panels = panels_for(data, 3 * within_limit(int(counts[-1])))
+        found = [_fitted(Mixture(m, panels, data), law) for m in counts.tolist()]
         scores = np.array([a.log_evidence[-1] for a in found]) - penalty * counts
         kept = np.flatnonzero(scores > scores.max() - margin)
-        hidden = data.n * data.truth.energy(np.ones_like, top) > top
-        if top >= ladder[-1] or (kept[-1] < counts.size - 3 and not hidden):
+        if top >= ladder[-1] or kept[-1] < counts.size - 3:
             states = np.arange(max(kept[0] - 1, 0), min(kept[-1] + 2, counts.size))
             return replace(
                 Target.of(*(found[i] for i in states)),
@@ -99,12 +111,11 @@ def kernel_target(data: DensityData, penalty: float, concentration: float, margi
         top *= 2
 
 
-def _fitted(tally: Floats, count: int, law: LogGamma, data: DensityData) -> Approximation:
-    weights = data.pooled(np.linspace(0, 1, count + 1), data.counts) + law.shape
+def _fitted(mixture: Mixture, law: LogGamma) -> Approximation:
+    x, counts = _condensed(mixture.data, mixture.panels)
+    weights = np.histogram(x, mixture.terms, (0, 1), weights=counts)[0] + law.shape
     start = np.log(weights * (law.shape / weights.mean()))
-    filled = np.flatnonzero(tally)
-    mixture = Mixture(kernels((filled + 0.5) / tally.size, count), tally[filled], tally.size)
-    return approximate(mixture, law, np.ones(count), start)
+    return approximate(mixture, law, np.ones(mixture.terms), start)
 
 
 class PooledKernels(Pooled):

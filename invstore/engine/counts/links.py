@@ -8,6 +8,9 @@ import numpy as np
 
 from invstore.engine.arrays import Floats
 
+_ROOT_2PI = math.sqrt(2 * math.pi)
+_FAR = -10.0  # Below it Φ needs a slower formula, which cannot underflow.
+
 
 class Link(ABC):
     # The c for which Ψ(u/√(1 + c·v)) is, or is nearly, the mean of Ψ(u + √v·Z).
@@ -18,33 +21,28 @@ class Link(ABC):
         """Ψ(u)."""
 
     @abstractmethod
-    def evaluate(self, u: Floats, successes: Floats, trials: Floats) -> tuple[Floats, Floats]:
-        """The binomial log likelihood of each row of u, and its slope in each entry."""
+    def logarithm(self, u: Floats) -> tuple[Floats, Floats]:
+        """log Ψ(u), and its slope."""
 
     @abstractmethod
-    def bend(self, u: Floats, successes: Floats, trials: Floats) -> Floats:
-        """Minus the second derivative in each entry."""
+    def bend(self, u: Floats) -> Floats:
+        """Minus the second derivative of log Ψ."""
 
 
 class Logistic(Link):
     flattening = 0.43
 
     def probability(self, u: Floats) -> Floats:
-        return np.asarray(np.exp(-np.logaddexp(0, -u)))
+        return np.exp(self.logarithm(u)[0])
 
-    def evaluate(self, u: Floats, successes: Floats, trials: Floats) -> tuple[Floats, Floats]:
-        # With t = tanh(u/2), log Ψ(±u) = ±u/2 − |u|/2 + log(1 + |t|) − log 2.
-        excess = successes - trials / 2
-        half = u / 2
-        t = np.tanh(half)
-        value = u @ excess - np.abs(half, out=half) @ trials
-        value += np.log1p(np.abs(t, out=half), out=half) @ trials
-        t *= -trials / 2
-        t += excess
-        return value - math.log(2) * trials.sum(), t
+    def logarithm(self, u: Floats) -> tuple[Floats, Floats]:
+        # In place, since the chains spend most of their time here.
+        work, value = np.copysign(u, -1), np.minimum(u, 0)
+        value -= np.log1p(np.exp(work, out=work), out=work)
+        return value, np.exp(np.subtract(value, u, out=work), out=work)
 
-    def bend(self, u: Floats, successes: Floats, trials: Floats) -> Floats:
-        return trials * self.probability(u) * self.probability(-u)
+    def bend(self, u: Floats) -> Floats:
+        return self.probability(u) * self.probability(-u)
 
 
 class Probit(Link):
@@ -55,29 +53,19 @@ class Probit(Link):
 
         return np.asarray(ndtr(u))
 
-    def evaluate(self, u: Floats, successes: Floats, trials: Floats) -> tuple[Floats, Floats]:
-        likely = np.where(u >= 0, successes, trials - successes)
-        (log_tail, log_bulk), (tail_slope, bulk_slope) = _normal_tails(np.abs(u))
-        unlikely = trials - likely
-        value = np.vecdot(likely, log_bulk) + np.vecdot(unlikely, log_tail)
-        return value, np.where(u >= 0, 1, -1) * (likely * bulk_slope - unlikely * tail_slope)
+    def logarithm(self, u: Floats) -> tuple[Floats, Floats]:
+        from scipy.special import erfcx
 
-    def bend(self, u: Floats, successes: Floats, trials: Floats) -> Floats:
-        likely, size = np.where(u >= 0, successes, trials - successes), np.abs(u)
-        tail, bulk = _normal_tails(size)[1]
-        bends = bulk * (bulk + size), tail * (tail - size).clip(min=0)
-        return np.asarray(likely * bends[0] + (trials - likely) * bends[1])
+        value = np.log(self.probability(near := np.maximum(u, _FAR)))
+        slope = np.exp(-0.5 * near**2 - value) / _ROOT_2PI
+        if (far := u < _FAR).any():
+            ratio = erfcx(-u[far] / math.sqrt(2)) / 2
+            value[far], slope[far] = np.log(ratio) - u[far] ** 2 / 2, 1 / (_ROOT_2PI * ratio)
+        return value, slope
 
-
-def _normal_tails(a: Floats) -> tuple[tuple[Floats, Floats], tuple[Floats, Floats]]:
-    """The logarithms of Φ(−a) and Φ(a), and the normal density over each, for a ≥ 0."""
-    from scipy.special import erfcx
-
-    scaled, exponent = erfcx(a * math.sqrt(0.5)) / 2, -a * a / 2
-    bell, height = np.exp(exponent), 1 / math.sqrt(2 * math.pi)
-    tail = scaled * bell
-    logs = np.log(scaled) + exponent, np.log1p(-tail)
-    return logs, (height / scaled, height * bell / (1 - tail))
+    def bend(self, u: Floats) -> Floats:
+        slope = self.logarithm(u)[1]
+        return (slope * (slope + u)).clip(0, 1)
 
 
 LINKS: dict[str, Link] = {"logistic": Logistic(), "probit": Probit()}

@@ -6,33 +6,50 @@ from functools import cached_property
 
 import numpy as np
 
-from invstore.engine.arrays import Floats, first
+from invstore.engine.arrays import Flags, Floats, first
 from invstore.engine.bases.basis import System
-from invstore.engine.counts.data import Counts, edges_for
+from invstore.engine.counts.data import Counts
+from invstore.engine.counts.panels import (
+    Condensed,
+    Nodes,
+    condense,
+    edges_for,
+    panels_for,
+    resolving,
+    uniform,
+)
 from invstore.engine.drawn import Ruler
 from invstore.engine.functions import RandomFunction, View
 from invstore.engine.norms import L2, Norm
 from invstore.engine.sampling.inference import Observation
-from invstore.engine.sampling.likelihood import Likelihood
 from invstore.engine.sampling.pooled import Derived, PooledSeries
 
 
-class Multinomial(Likelihood):
-    """Counts in cells with probabilities proportional to width·exp(rows·f)."""
+@dataclass(eq=False)
+class Exponential(Condensed):
+    """Σ f(x_i) − n log ∫ exp(f)."""
 
-    def __init__(self, rows: Floats, widths: Floats, counts: Floats) -> None:
+    data: Counts
+    basis: System
+
+    def __post_init__(self) -> None:
+        data, edges = self.data, edges_for(self.basis, self.terms, self.panels)
+        (x, self._widths), self._n = uniform(edges), data.n
         # Less their mean over the sample, the rows leave only the normaliser to be computed.
-        self._n = counts.sum()
-        self._rows, self._widths = rows - counts @ rows / self._n, widths
+        mean = self.basis.correlate(*condense(data.x, data.counts / data.n, edges), self.terms)
+        self._rows = self.basis.values(x, first(self.terms)) - mean
+
+    @cached_property
+    def idle(self) -> Flags:
+        """A constant, which the normaliser takes away."""
+        return np.asarray(np.ptp(self._rows, axis=0) < 1e-9)
 
     def evaluate(self, f: Floats) -> tuple[Floats, Floats]:
-        heights = f @ self._rows.T
-        top = heights.max(axis=1)
-        heights -= top[:, None]
-        masses = np.exp(heights, out=heights)
-        masses *= self._widths
-        total = masses.sum(axis=1)
-        return -self._n * (np.log(total) + top), (masses @ self._rows) * (-self._n / total[:, None])
+        heights = self.at_nodes(f)
+        heights -= (top := heights.max(axis=1))[:, None]
+        total = np.exp(heights, out=heights) @ self._widths
+        heights *= self._widths.astype(heights.dtype)
+        return -self._n * (np.log(total) + top), heights @ self._rows * (-self._n / total[:, None])
 
     def information(self, f: Floats) -> Floats:
         heights = self._rows @ f
@@ -45,24 +62,20 @@ class Multinomial(Likelihood):
 
 @dataclass
 class LogDensity(Observation):
-    idle = 1  # The constant, which the normaliser takes away.
-
     data: Counts
     basis: System
 
-    def likelihood(self, terms: int) -> Multinomial:
-        edges = edges_for(self.basis, terms, self.data.cells(terms))
-        rows = self.basis.values((edges[1:] + edges[:-1]) / 2, first(terms))
-        return Multinomial(rows, np.diff(edges), self.data.pooled(edges, self.data.counts))
+    def likelihood(self, terms: int) -> Exponential:
+        return Exponential(terms, panels_for(self.data, terms), self.data, self.basis)
 
     def hides(self, terms: int) -> bool:
-        return self.data.n * self.data.truth.energy(np.ones_like, terms) > terms
+        return self.data.hides(terms)
 
     def function(self, series: PooledSeries) -> RandomFunction:
         # The exponential of a tall peak is narrower than the terms that make it.
         height = np.ptp(series.mean(View(np.linspace(0, 1, 4 * series.terms))))
-        nodes = self.data.nodes(series.terms * math.ceil(math.sqrt(height / 4 + 1e-9)))
-        return _Normalised(series, edges_for(self.basis, series.terms, nodes))
+        panels = resolving(self.data, series.terms * math.sqrt(1 + height))
+        return _Normalised(series, uniform(edges_for(self.basis, series.terms, panels)))
 
     def ruler(
         self, series: PooledSeries, function: RandomFunction, norm: Norm, rng: np.random.Generator
@@ -80,9 +93,9 @@ def density_variables(function: RandomFunction, data: Counts) -> dict[str, Float
 
 
 class _Normalised(Derived):
-    def __init__(self, series: PooledSeries, edges: Floats) -> None:
+    def __init__(self, series: PooledSeries, nodes: Nodes) -> None:
         super().__init__(series)
-        self._nodes, self._widths = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
+        self._nodes, self._widths = nodes
 
     def latent(self, view: View) -> View:
         return View(np.concatenate([view.x, self._nodes]))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from invstore.engine.arrays import Floats, Ints, spread_out
-from invstore.engine.counts.data import FINEST
+from invstore.engine.counts.data import FINEST, truth_at
 from invstore.engine.data import BetaLaw, Data, Sample
 from invstore.engine.designs import Design, Grid
 from invstore.engine.memory import remembered
@@ -63,11 +63,6 @@ class Tally(Sample):
         return Scattered(
             operator=operator, truth=truth, beta=beta, n=self.x.size, sigma=sigma, points=points
         )
-
-
-@remembered
-def truth_at(truth: Coefficients, points: Points) -> Floats:
-    return Identity().basis.series(points.x, truth, np.ones_like, 1e-9)
 
 
 @remembered

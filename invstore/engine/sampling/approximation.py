@@ -64,12 +64,22 @@ class Approximation:
 
     likelihood: Likelihood
     law: Law
-    scales: Floats
+    scales: Floats  # Zero for an idle term.
+    gain: float  # The likelihood sees this multiple of f.
     expanded: Expanded
     parabolas: Parabolas
     root: Floats
     centre: Floats
     log_evidence: Floats  # For M = 1, …, K.
+
+    @property
+    def size(self) -> int:
+        return self.scales.size
+
+    @property
+    def coefficients(self) -> Floats:
+        """The mean of f."""
+        return self.scales * self.mode()
 
     def mode(self, terms: int | None = None) -> Floats:
         """The mean of ξ under the prior with this many terms, or with all."""
@@ -91,25 +101,22 @@ def approximate(
     likelihood: Likelihood,
     law: Law,
     scales: Floats,
-    start: Floats | None = None,
+    start: Floats,
     terms: int | None = None,
+    gain: float = 1.0,
 ) -> Approximation:
-    """Newton's method from ξ = `start`. It is at its best for the prior with `terms` terms."""
-    from scipy.linalg import lapack
-
-    size = scales.size
-    xi = np.zeros(size) if start is None else np.pad(start[:size], (0, max(0, size - start.size)))
-    free = np.arange(size) < (terms or size)
-    xi, sd = xi * free, np.ones(size)
-    parabolas = _parabolas(law, xi, sd)
+    """Newton's method from the first ξ in `start`. It is best for the prior with `terms` terms."""
+    size, scales = scales.size, np.where(likelihood.idle, 0, scales)
+    seen, free = gain * scales, np.arange(size) < (terms or size)
+    xi, sd = np.append(start, np.zeros(size))[:size] * free, np.ones(size)
+    parabolas, fitted, known = _parabolas(law, xi, sd), None, None
     for attempt in range(_ROUNDS):
-        value, gradient = likelihood.evaluate((scales * xi)[None])
-        information = likelihood.information(scales * xi) * np.outer(scales, scales)
-        expanded, fitted = Expanded(xi, scales * gradient[0], information), parabolas
-        # The small addition keeps rounding from making a nearly singular matrix indefinite.
-        diagonal = fitted.precision + 2e-16 * size * information.diagonal()
-        factor = np.linalg.cholesky(information + np.diag(diagonal), upper=True)
-        root = lapack.dtrtri(factor)[0]
+        value, gradient = likelihood.evaluate((seen * xi)[None])
+        latest = likelihood.information_near(seen * xi)
+        if latest is not known or parabolas is not fitted:
+            known, fitted, information = latest, parabolas, latest * np.outer(seen, seen)
+            factor, root = _factors(information, fitted.precision)
+        expanded = Expanded(xi, seen * gradient[0], information)
         step = (expanded.slope + fitted.gradient(xi)) @ root
         change = step[free] @ step[free]
         if not law.is_gaussian:
@@ -118,7 +125,7 @@ def approximate(
             sd, change = sd * np.exp(growth), change + np.abs(growth).max() ** 2
         if change < _SETTLED:
             break
-        xi = _climb(likelihood, fitted, scales, xi, root @ (step * free))
+        xi = _climb(likelihood, fitted, seen, xi, root @ (step * free))
         if not law.is_gaussian:
             # The terms past M are fitted where they would be if they were let in.
             parabolas = _parabolas(law, np.where(free, xi, expanded.at + root @ step), sd)
@@ -134,12 +141,23 @@ def approximate(
         likelihood=likelihood,
         law=law,
         scales=scales,
+        gain=gain,
         expanded=expanded,
         parabolas=fitted,
         root=root,
         centre=centre,
         log_evidence=peak - np.append(lost, 0) + volumes,
     )
+
+
+def _factors(information: Floats, precision: Floats) -> tuple[Floats, Floats]:
+    """The upper Cholesky factor of the posterior's precision, and its inverse."""
+    from scipy.linalg import lapack
+
+    # The small addition keeps rounding from making a nearly singular matrix indefinite.
+    diagonal = precision + 2e-16 * precision.size * information.diagonal()
+    factor = np.linalg.cholesky(information + np.diag(diagonal), upper=True)
+    return factor, lapack.dtrtri(factor)[0]
 
 
 def _parabolas(law: Law, mean: Floats, sd: Floats) -> Parabolas:

@@ -10,12 +10,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from invstore.engine.arrays import Floats, Ints
+from invstore.engine.arrays import Flags, Floats, Ints
 from invstore.engine.sampling.diagnostics import smallest_effective_size
 from invstore.engine.sampling.sweeps import is_log_concave, sweep
-from invstore.engine.sampling.target import Target
+from invstore.engine.sampling.target import Position, Target
 from invstore.errors import LimitError
 
 _MIXED = 0.26  # The least effective sample size, as a share of the draws.
@@ -46,13 +45,13 @@ class Chains:
         self.least = self.count * self._round
         self._steps, self._turns, self._thinning = 1, 1.0, 1
         self._jumps = _proposals(target.weights)
-        self._states: Ints = rng.choice(target.terms.size, self.count, p=target.weights)
-        self._z: Floats = rng.standard_normal((self.count, target.size))
-        self._sweeps = not is_log_concave(target.approximations[0].law)
+        self._sweeps = not is_log_concave(target.law)
         # Past a cusp paths need very short steps, and sweeps are then the better use of time.
         self._longest = 16 if self._sweeps else 2 * _MOST_STEPS
         self._room = self._empty(self._round)
+        states = rng.choice(target.terms.size, self.count, p=target.weights)
         with np.errstate(all="ignore"):
+            self._at = self._position(states, rng.standard_normal((self.count, target.size)))
             self._settle()
 
     def extend(self, count: int) -> None:
@@ -70,11 +69,11 @@ class Chains:
         """Of the coefficients in the first draws, less the noise that the controls explain."""
         return np.asarray(np.average(self._controlled(count), 0, weights))
 
-    def draws_for_mean(self, skipped: int) -> int:
-        """How many draws put the mean of each later term within a small share of their spread."""
-        left = self._controlled(self.least)[:, skipped:].var(axis=0)
-        total = self.draws.coefficients[: self._round, :, skipped:].var(axis=(0, 1)).sum()
-        return round(1.5e5 * float(left.max(initial=0) / (total + np.finfo(float).tiny)))
+    def draws_for_mean(self) -> int:
+        """How many draws put the mean of each term within a small share of the spread of all."""
+        left = self._controlled(self.least).var(axis=0)
+        total = self.draws.coefficients[: self._round].var(axis=(0, 1)).sum()
+        return round(1.5e5 * float(left.max() / (total + np.finfo(float).tiny)))
 
     def _controlled(self, count: int | None) -> Floats:
         f, controls = (a.reshape(-1, self.target.size)[:count] for a in self.draws[1:])
@@ -114,7 +113,6 @@ class Chains:
 
     def _tune(self) -> None:
         """Shortens the step until most paths are accepted. Chains that never move are restarted."""
-        self._evaluate()
         moved, rates = np.zeros(self.count, bool), list[float]()
         while len(rates) < 5:
             accepted = self._iterate()
@@ -122,16 +120,15 @@ class Chains:
             rates.append(float(accepted.mean()))
             if np.mean(rates) < 0.8 - 0.25 / len(rates) and self._steps < _MOST_STEPS:
                 self._steps, rates = math.ceil(self._steps * (1.3 if rates[-1] > 0.3 else 2)), []
-                self._evaluate()
+                self._at = self._position(self._at.states, self._at.z)
         if moved.any() and not moved.all():
             donors = np.arange(self.count)
             donors[~moved] = self._rng.choice(donors[moved], np.count_nonzero(~moved))
-            self._states, self._z = self._states[donors], self._z[donors]
-            self._evaluate()
+            self._at = Position._make(column[donors] for column in self._at)
             self._iterate()
 
     def _empty(self, iterations: int) -> Draws:
-        shape = iterations, *self._z.shape
+        shape = iterations, self.count, self.target.size
         return Draws(np.empty(shape[:2], int), np.empty(shape), np.empty(shape))
 
     def _run(self, start: int, stop: int) -> None:
@@ -139,22 +136,18 @@ class Chains:
         for i in range(start, stop):
             for _ in range(self._thinning):
                 self._iterate()
-            states[i] = self._states
-            coefficients[i] = self.target.coefficients(self._states, self._z)
-            controls[i] = self.target.coefficients(self._states, self._push, centred=True)
+            states[i], coefficients[i] = self._at.states, self._at.coefficients
+            controls[i] = self.target.displacement(self._at.states, self._push)
         self.draws = Draws(states[:stop], coefficients[:stop], controls[:stop])
 
-    def _iterate(self) -> NDArray[np.bool_]:
+    def _iterate(self) -> Flags:
         if self._sweeps:
-            for a, chains, active in self.target.groups(self._states):
-                own = chains, slice(a.scales.size)
-                self._z[own] = sweep(a, active, self._z[own], self._rng)
-            self._evaluate()
+            self._sweep()
         if len(self._jumps) > 1:
             self._jump()
         return self._travel()
 
-    def _travel(self) -> NDArray[np.bool_]:
+    def _travel(self) -> Flags:
         """One Hamiltonian path. Its step varies, so that no chain stays caught at a steep place."""
         rng = self._rng
         steps = self._steps * (2 if self._steps > 1 and rng.random() < 0.15 else 1)
@@ -162,36 +155,41 @@ class Chains:
         steps = round(min(steps, self._longest) * self._turns ** rng.random())
         # With this kick a constant force, which only moves the centre, is followed exactly.
         cos, sin, kick = math.cos(angle), math.sin(angle), math.tan(angle / 2)
-        self._push = rng.standard_normal(self._z.shape)
-        z, force, momentum = self._z, self._force, self._push.copy()
-        energy = np.vecdot(z, z) + np.vecdot(momentum, momentum)
+        states, z, _, _, force = self._at
+        self._push = rng.standard_normal(z.shape)
+        energy = np.vecdot(z, z) + np.vecdot(self._push, self._push)
+        momentum = self._push + kick * force
         for left in reversed(range(steps)):
-            momentum += kick * force
             z, momentum = cos * z + sin * momentum, cos * momentum - sin * z
-            excess, force = self.target.excess(self._states, z, self._step, weigh=not left)
-            momentum += kick * force
-        energy -= np.vecdot(z, z) + np.vecdot(momentum, momentum)
-        accepted = self._accept(excess, force, energy / 2)
-        self._z[accepted] = z[accepted]
-        return accepted
+            if left:
+                momentum += 2 * kick * self.target.force(states, z, self._step)
+        end = self._position(states, z)
+        momentum += kick * end.force
+        return self._offer(end, (energy - np.vecdot(z, z) - np.vecdot(momentum, momentum)) / 2)
 
     def _jump(self) -> None:
-        old, rows = self._states, self._jumps[self._states].cumsum(axis=1)
+        old, rows = self._at.states, self._jumps.cumsum(axis=1)[self._at.states]
         new = (rows[:, :-1] < self._rng.random((self.count, 1))).sum(axis=1)
-        excess, force = self.target.excess(new, self._z, self._step)
-        accepted = self._accept(
-            excess, force, np.log(self._jumps[new, old] / self._jumps[old, new])
-        )
-        self._states = np.where(accepted, new, old)
+        log_ratio = np.log(self._jumps[new, old] / self._jumps[old, new])
+        self._offer(self._position(new, self._at.z), log_ratio)
 
-    def _accept(self, excess: Floats, force: Floats, log_ratio: Floats) -> NDArray[np.bool_]:
-        gain = excess - self._excess + log_ratio
-        accepted = (gain > -self._rng.standard_exponential(self.count)) & np.isfinite(excess)
-        self._excess[accepted], self._force[accepted] = excess[accepted], force[accepted]
+    def _sweep(self) -> None:
+        states, z, rise = self._at.states, self._at.z.copy(), np.empty(self.count)
+        for a, chains in self.target.groups(states):
+            own = chains, slice(a.size)
+            z[own], rise[chains] = sweep(a, self.target.active(states)[own], z[own], self._rng)
+        self._offer(self._position(states, z), -rise)
+
+    def _offer(self, new: Position, log_ratio: Floats) -> Flags:
+        """Moves the chains that the Metropolis–Hastings rule lets go, and says which they are."""
+        gain = new.excess - self._at.excess + log_ratio
+        accepted = (gain > -self._rng.standard_exponential(self.count)) & np.isfinite(new.excess)
+        for kept, offered in zip(self._at, new, strict=True):
+            kept[accepted] = offered[accepted]
         return np.asarray(accepted)
 
-    def _evaluate(self) -> None:
-        self._excess, self._force = self.target.excess(self._states, self._z, self._step)
+    def _position(self, states: Ints, z: Floats) -> Position:
+        return self.target.at(states, z, self._step)
 
     @property
     def _step(self) -> float:
@@ -205,8 +203,8 @@ def covering(find: Callable[[float], Target], rng: np.random.Generator) -> Chain
     margin grows for as long as the chains reach the states next to them.
     """
     for margin in (11, 25, 60):
-        chains = Chains(target := find(margin), rng)
-        if np.isin(chains.draws.states, target.borders).mean() < 3e-3:
+        chains = Chains(find(margin).cheapest(), rng)
+        if np.isin(chains.draws.states, chains.target.borders).mean() < 3e-3:
             return chains
     raise LimitError("the hyperparameter's posterior is too far from its approximation to be found")
 

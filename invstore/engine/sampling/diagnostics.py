@@ -1,5 +1,7 @@
 """How many independent draws a set of chains is worth."""
 
+import math
+
 import numpy as np
 
 from invstore.engine.arrays import Floats
@@ -11,10 +13,10 @@ def effective_sizes(draws: Floats) -> Floats:
     Autocorrelations are taken about the mean of all chains, so chains that disagree count as
     one draw each at most. They are summed in pairs, up to the first pair that is negative.
     """
-    length, chains, _ = draws.shape
+    length, chains, columns = draws.shape
     deviations = draws - draws.mean(axis=(0, 1))
     deviations /= np.abs(deviations).max(axis=(0, 1)).clip(min=np.finfo(float).tiny)
-    flat = deviations.reshape(length * chains, -1)
+    flat = deviations.reshape(length * chains, columns)
 
     def covariance(lag: int) -> Floats:
         later = flat[lag * chains :]
@@ -37,4 +39,6 @@ def effective_sizes(draws: Floats) -> Floats:
 def smallest_effective_size(draws: Floats) -> float:
     """The least over the columns and their absolute deviations, which show a wrong spread."""
     folded = np.abs(draws - draws.mean(axis=(0, 1)))
-    return float(min(effective_sizes(draws).min(), effective_sizes(folded).min()))
+    return float(
+        np.min([*effective_sizes(draws), *effective_sizes(folded), math.prod(draws.shape[:2])])
+    )

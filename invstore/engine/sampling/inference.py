@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cache, partial
-from typing import ClassVar
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from invstore.engine.bases.basis import System
 from invstore.engine.data import Data, Linear
 from invstore.engine.drawn import Drawn, Ruler
 from invstore.engine.functions import RandomFunction
-from invstore.engine.hierarchy import Hierarchy, Truncated
+from invstore.engine.hierarchy import Hierarchy
 from invstore.engine.noise import Noise, stream
 from invstore.engine.norms import Norm
 from invstore.engine.posterior import Inference
@@ -20,14 +19,14 @@ from invstore.engine.sampling.chains import covering
 from invstore.engine.sampling.likelihood import LeastSquares, Likelihood
 from invstore.engine.sampling.pooled import PooledSeries
 from invstore.engine.sampling.ruler import GaugeRuler
-from invstore.engine.sampling.states import Source, find_target
+from invstore.engine.sampling.states import find_target
+from invstore.engine.sampling.terms import Source
 
 
 class Observation(Source):
     """One seed's data in a basis: what the sampler reads, and what becomes of its draws."""
 
     data: Data
-    idle: ClassVar[int] = 0  # How many first terms change nothing that the model estimates.
 
     @abstractmethod
     def variables(self, series: PooledSeries, function: RandomFunction) -> dict[str, Floats]:
@@ -58,8 +57,7 @@ class Sampling(Inference):
     def posterior(self, noise: Noise) -> Drawn:
         [seed], observation = noise.seeds.tolist(), self._observe(noise)
         find = partial(find_target, self._prior, observation)
-        chains = covering(find, stream(noise.key, seed, "chain"))
-        series = PooledSeries(chains, not isinstance(self._prior, Truncated), observation.idle)
+        series = PooledSeries(covering(find, stream(noise.key, seed, "chain")))
         function, rng = observation.function(series), stream(noise.key, seed, "draws")
         return Drawn(
             function,

@@ -63,13 +63,13 @@ class Pooled(RandomFunction):
 class PooledSeries(Pooled):
     """f = Σ f_k e_k, where the terms past those of the chains are left at their prior."""
 
-    def __init__(self, chains: Chains, infinite: bool, idle: int = 0) -> None:
-        """The first `idle` terms change nothing that is estimated."""
+    def __init__(self, chains: Chains) -> None:
         super().__init__(chains)
-        self._idle = idle
-        priors = chains.target.priors
-        self.priors, self.infinite, self.terms = priors, infinite, chains.target.size
-        self.basis = priors[0].basis
+        self.priors, self.terms = chains.target.priors, chains.target.size
+        self.basis, self.infinite = (
+            self.priors[0].basis,
+            any(prior.tail(self.terms) for prior in self.priors),
+        )
         self._later: dict[int, tuple[Floats, Floats]] = {}
 
     @property
@@ -80,7 +80,7 @@ class PooledSeries(Pooled):
     @cached_property
     def enough(self) -> int:
         """The number of draws behind the posterior mean."""
-        return int(np.clip(self.chains.draws_for_mean(self._idle), self.usual, self.most))
+        return int(np.clip(self.chains.draws_for_mean(), self.usual, self.most))
 
     @cached_property
     def coefficients(self) -> Floats:

@@ -27,11 +27,11 @@ class GaugeRuler(Ruler):
         self._series, target = series, series.chains.target
         self._weights: Floats | None = None
         if target.terms.size > 1:
-            sizes = target.sizes(gauge.rows) + self._tails + np.finfo(float).tiny
+            sizes = target.spreads(gauge.rows) + self._tails + np.finfo(float).tiny
             sizes /= target.weights @ sizes
             if target.weights @ sizes**2 > _UNEVEN:
                 tilted = Chains(replace(target, log_prior=target.log_prior + np.log1p(sizes)), rng)
-                self._series = PooledSeries(tilted, series.infinite)
+                self._series = PooledSeries(tilted)
                 self._weights = 1 / (1 + sizes)
 
     def measure(self, count: int) -> Distances:

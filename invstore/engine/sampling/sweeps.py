@@ -25,17 +25,21 @@ def is_log_concave(law: Law) -> bool:
         return not (np.diff(slopes) > 1e-6 * np.abs(slopes[1:])).any()
 
 
-def sweep(a: Approximation, active: Floats, z: Floats, rng: np.random.Generator) -> Floats:
-    """A Metropolis–Hastings move of each row of z.
+def sweep(
+    a: Approximation, active: Floats, z: Floats, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """A proposal for each row of z, and how much it raises the excess if the expansion is exact.
 
     In random order, each coefficient is proposed from its law or from its own likelihood, which
-    is expanded to make that cheap. The true likelihood then accepts or refuses the whole sweep.
+    is expanded to make that cheap. The true likelihood must then accept or refuse the whole sweep.
     """
     from scipy.linalg import solve_triangular
 
-    weak = rng.permutation(np.flatnonzero(a.expanded.information.diagonal() < _WEAK))
-    if not weak.size:
-        return z
+    def excess(xi: Floats, z: Floats) -> Floats:
+        return np.asarray(a.expanded(xi) + np.vecdot(active, a.law.log_density(xi) + z**2 / 2))
+
+    is_weak = (a.expanded.information.diagonal() < _WEAK) & active.any(axis=0)
+    weak = rng.permutation(np.flatnonzero(is_weak))
     start = (active * (a.centre + z)) @ a.root.T
     information, shape = a.expanded.information[np.ix_(weak, weak)], (weak.size, len(z))
     widths = information.diagonal().clip(min=1e-24)[:, None] ** -0.5
@@ -61,11 +65,8 @@ def sweep(a: Approximation, active: Floats, z: Floats, rng: np.random.Generator)
 
     moves = np.zeros(z.shape)
     moves[:, weak] = change.T
-    before, after = (
-        a.likelihood.evaluate(xi * a.scales)[0] - a.expanded(xi) for xi in (start, start + moves)
-    )
-    moves *= (before - after < rng.standard_exponential(len(z)))[:, None]
-    return np.asarray(z + solve_triangular(a.root, moves.T).T)
+    moved = z + solve_triangular(a.root, moves.T, check_finite=False).T
+    return moved, excess(start + moves, moved) - excess(start, z)
 
 
 @cache

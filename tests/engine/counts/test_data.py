@@ -58,15 +58,12 @@ def test_outcomes_follow_the_link_of_the_centred_truth(n, design):
     ("name", "log"), [("logistic", special.log_expit), ("probit", special.log_ndtr)]
 )
 def test_links_keep_their_accuracy_far_out(name, log):
-    def exact(u):
-        return 2 * log(u) + 3 * log(-u)
-
-    u, counts, h = np.array([[-300, -40, -1, 0, 0.5, 9, 800.0]]).T, np.array([[2.0], [5]]), 1e-3
-    value, slope = LINKS[name].evaluate(u, *counts)
-    assert value == pytest.approx(exact(u)[:, 0], rel=1e-12)
-    assert slope == pytest.approx((exact(u + h) - exact(u - h)) / (2 * h), rel=1e-6)
-    bend = (2 * exact(u) - exact(u + h) - exact(u - h)) / h**2
-    assert LINKS[name].bend(u, *counts) == pytest.approx(bend, abs=1e-3)
+    u, h = np.array([-800, -300, -40, -10.1, -9.9, -1, 0, 0.5, 9, 40, 800]), 1e-3
+    value, slope = LINKS[name].logarithm(u)
+    assert value == pytest.approx(log(u), rel=1e-12, abs=1e-15)
+    assert slope == pytest.approx((log(u + h) - log(u - h)) / (2 * h), rel=1e-6)
+    bend = (2 * log(u) - log(u + h) - log(u - h)) / h**2
+    assert LINKS[name].bend(u) == pytest.approx(bend, abs=1e-3)
 
 
 @pytest.mark.parametrize("n", [30, 10**9])

@@ -19,7 +19,7 @@ from tests.engine.cells import compute, setting
 
 
 def chains_for(likelihood, law, scales, draws):
-    target = Target.of(approximate(likelihood, law, scales))
+    target = Target.of(approximate(likelihood, law, scales, np.empty(0)))
     chains = Chains(target, np.random.default_rng(0))
     chains.extend(draws)
     return chains, chains.draws.coefficients.reshape(-1, scales.size)

@@ -13,7 +13,8 @@ from invstore.engine.hierarchy import Continuous, Fixed, Hierarchy, Truncated
 from invstore.engine.mixtures import mixture
 from invstore.engine.norms import Norm
 from invstore.engine.posterior import Inference
-from invstore.engine.sampling.inference import Sampling, gaussian
+from invstore.engine.sampling.gaussian import gaussian
+from invstore.engine.sampling.inference import Sampling
 from invstore.engine.series.inference import SeriesInference, plausible_terms
 
 

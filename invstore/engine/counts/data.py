@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,10 +12,8 @@ from invstore.engine.data import Data, Linear
 from invstore.engine.memory import remembered
 from invstore.engine.observations import Points
 from invstore.engine.operators.classical import Identity
+from invstore.engine.sampling.inference import Observation
 from invstore.engine.sequences.coefficients import Coefficients
-
-if TYPE_CHECKING:
-    from invstore.engine.sampling.inference import Observation
 
 # Simulated data are drawn on so many equal cells, whatever the prior.
 FINEST = 2**16
@@ -37,7 +35,7 @@ class Counts(Data):
         raise TypeError("counts have no Gaussian likelihood")
 
     @abstractmethod
-    def observation(self, basis: System) -> "Observation":
+    def observation(self, basis: System) -> Observation:
         """The data as they bear on a series in this basis."""
 
     def hides(self, terms: int) -> bool:

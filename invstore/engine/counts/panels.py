@@ -44,10 +44,10 @@ class Condensed(Likelihood):
         return replace(self, panels=self.panels // 2) if self.panels >= 2 * self.terms else None
 
 
-def panels_for(data: Counts, terms: int) -> int:
+def panels_for(data: Counts, terms: int, detail: int = 1) -> int:
     """So many keep all that the data say about these terms. Chains may find that fewer do."""
     least = _LEAST_REAL if math.isnan(data.beta) else _LEAST_SIMULATED
-    return max(least, resolving(data, max(terms, 26 * math.sqrt(terms))))
+    return max(least, resolving(data, max(terms, 26 * math.sqrt(detail * terms))))
 
 
 def resolving(data: Counts, terms: float) -> int:

@@ -46,8 +46,6 @@ class Chains:
         self._steps, self._turns, self._thinning = 1, 1.0, 1
         self._jumps = _proposals(target.weights)
         self._sweeps = not is_log_concave(target.law)
-        # Past a cusp paths need very short steps, and sweeps are then the better use of time.
-        self._longest = 16 if self._sweeps else 2 * _MOST_STEPS
         self._room = self._empty(self._round)
         states = rng.choice(target.terms.size, self.count, p=target.weights)
         with np.errstate(all="ignore"):
@@ -98,8 +96,7 @@ class Chains:
             self._run(0, self._round)
             if (ess := self.ess()) >= _MIXED * self.least:
                 return
-            steps = min(self._steps, self._longest) * self._turns + _SWEEP * self._sweeps
-            effort = steps * self._thinning
+            effort = (self._steps * self._turns + _SWEEP * self._sweeps) * self._thinning
             if effort > most:
                 raise LimitError(
                     f"the Markov chains have not mixed: {self.least:,} draws, each after "
@@ -118,7 +115,9 @@ class Chains:
             accepted = self._iterate()
             moved |= accepted
             rates.append(float(accepted.mean()))
-            if np.mean(rates) < 0.8 - 0.25 / len(rates) and self._steps < _MOST_STEPS:
+            # Long paths mean a cusp, where a shorter step buys little acceptance.
+            wanted = 0.8 if self._steps < 16 else 0.55
+            if np.mean(rates) < wanted - 0.25 / len(rates) and self._steps < _MOST_STEPS:
                 self._steps, rates = math.ceil(self._steps * (1.3 if rates[-1] > 0.3 else 2)), []
                 self._at = self._position(self._at.states, self._at.z)
         if moved.any() and not moved.all():
@@ -152,7 +151,7 @@ class Chains:
         rng = self._rng
         steps = self._steps * (2 if self._steps > 1 and rng.random() < 0.15 else 1)
         angle = np.pi / 2 / steps * rng.uniform(0.9, 1.1)
-        steps = round(min(steps, self._longest) * self._turns ** rng.random())
+        steps = round(steps * self._turns ** rng.random())
         # With this kick a constant force, which only moves the centre, is followed exactly.
         cos, sin, kick = math.cos(angle), math.sin(angle), math.tan(angle / 2)
         states, z, _, _, force = self._at

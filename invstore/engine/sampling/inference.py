@@ -2,13 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
 from invstore.engine.arrays import Floats
-from invstore.engine.bases.basis import System
-from invstore.engine.data import Data, Linear
+from invstore.engine.data import Data
 from invstore.engine.drawn import Drawn, Ruler
 from invstore.engine.functions import RandomFunction
 from invstore.engine.hierarchy import Hierarchy
@@ -16,7 +15,6 @@ from invstore.engine.noise import Noise, stream
 from invstore.engine.norms import Norm
 from invstore.engine.posterior import Inference
 from invstore.engine.sampling.chains import covering
-from invstore.engine.sampling.likelihood import LeastSquares, Likelihood
 from invstore.engine.sampling.pooled import PooledSeries
 from invstore.engine.sampling.ruler import GaugeRuler
 from invstore.engine.sampling.states import find_target
@@ -64,32 +62,3 @@ class Sampling(Inference):
             lambda: observation.ruler(series, function, self._norm, rng),
             lambda: observation.variables(series, function) | series.extras(),
         )
-
-
-def gaussian(data: Data, basis: System) -> Callable[[Noise], Observation]:
-    """Data with Gaussian noise. Seeds share the likelihood's matrix for each number of terms."""
-    linear = cache(lambda terms: data.likelihood(basis, terms))
-    return lambda noise: _Gaussian(data, linear, noise)
-
-
-class _Gaussian(Observation):
-    def __init__(self, data: Data, linear: Callable[[int], Linear], noise: Noise) -> None:
-        self.data, self._linear, self._noise, self._terms = data, linear, noise, 0
-
-    def likelihood(self, terms: int) -> Likelihood:
-        # The longest so far serves all shorter ones.
-        self._terms = max(self._terms, terms)
-        linear = self._linear(self._terms)
-        [observed] = linear.observe(Noise(self._noise.key, self._noise.seeds, linear.width))
-        matrix = linear.matrix[:, :terms] / linear.noise_sd
-        seen = matrix.any(axis=1)
-        return LeastSquares(matrix[seen], observed[seen] / linear.noise_sd)
-
-    def hides(self, terms: int) -> bool:
-        linear = self._linear(terms)
-        return terms < self.data.n and linear.rest > terms * linear.noise_sd**2
-
-    def variables(self, series: PooledSeries, function: RandomFunction) -> dict[str, Floats]:
-        linear = self._linear(self._terms)
-        miss = linear.matrix[:, : series.terms] @ series.coefficients - linear.signal
-        return {"prediction_error": np.sqrt([miss @ miss + linear.rest])}

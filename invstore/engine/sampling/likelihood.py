@@ -1,10 +1,7 @@
 """A likelihood, as the sampler sees it."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import ClassVar
-
-import numpy as np
 
 from invstore.engine.arrays import Flags, Floats
 
@@ -51,20 +48,3 @@ class Likelihood(ABC):
     def rounded(self) -> "Likelihood | None":
         """A version in single precision, if there is one."""
         return None
-
-
-@dataclass(eq=False)
-class LeastSquares(Likelihood):
-    """observed = matrix·f + Z, with standard normal Z."""
-
-    is_quadratic = True
-
-    matrix: Floats
-    observed: Floats
-
-    def evaluate(self, f: Floats) -> tuple[Floats, Floats]:
-        residual = self.observed - f @ self.matrix.T
-        return -np.vecdot(residual, residual) / 2, residual @ self.matrix
-
-    def information(self, f: Floats) -> Floats:
-        return self.matrix.T @ self.matrix

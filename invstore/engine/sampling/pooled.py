@@ -66,10 +66,9 @@ class PooledSeries(Pooled):
     def __init__(self, chains: Chains) -> None:
         super().__init__(chains)
         self.priors, self.terms = chains.target.priors, chains.target.size
-        self.basis, self.infinite = (
-            self.priors[0].basis,
-            any(prior.tail(self.terms) for prior in self.priors),
-        )
+        self.basis, self.crowds = self.priors[0].basis, self.priors[0].basis.crowds
+        self.infinite = any(prior.tail(self.terms) for prior in self.priors)
+        self.variance = constants(chains.target.law)[1]  # Of the law of the coefficients.
         self._later: dict[int, tuple[Floats, Floats]] = {}
 
     @property
@@ -129,11 +128,6 @@ class PooledSeries(Pooled):
             self._later[terms] = sd * scales, sd * np.sqrt([p.tail(terms) for p in self.priors])
         return self._later[terms]
 
-    @property
-    def variance(self) -> float:
-        """Of the law of the coefficients."""
-        return constants(self.priors[0].law)[1]
-
     def _combine(self, view: View, coefficients: Floats) -> Floats:
         if not view.image:
             return self.basis.combine(view.x, coefficients)
@@ -145,7 +139,7 @@ class Derived(RandomFunction):
 
     def __init__(self, series: PooledSeries) -> None:
         self.series, self.hyperposterior = series, series.hyperposterior
-        self.most, self.stride = series.most, series.stride
+        self.most, self.stride, self.crowds = series.most, series.stride, series.crowds
 
     def latent(self, view: View) -> View:
         """Where the series is needed."""

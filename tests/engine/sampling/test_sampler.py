@@ -10,8 +10,8 @@ from invstore.engine.noise import Noise
 from invstore.engine.sampling.approximation import approximate
 from invstore.engine.sampling.chains import Chains
 from invstore.engine.sampling.diagnostics import effective_sizes, smallest_effective_size
-from invstore.engine.sampling.inference import Sampling, gaussian
-from invstore.engine.sampling.likelihood import LeastSquares
+from invstore.engine.sampling.gaussian import LeastSquares, gaussian
+from invstore.engine.sampling.inference import Sampling
 from invstore.engine.sampling.target import Target
 from invstore.engine.solver import solve
 from invstore.errors import LimitError

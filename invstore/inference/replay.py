@@ -13,7 +13,6 @@ from invstore.engine.counts.data import Counts
 from invstore.engine.domains import Chords, Domain
 from invstore.engine.functions import View
 from invstore.engine.observations.noisy import Noisy
-from invstore.engine.operators import Identity
 from invstore.engine.setting import Setting
 from invstore.errors import InputError
 from invstore.inference import observed
@@ -69,7 +68,7 @@ def replay(plain: Mapping[str, Any], n: int, seed: int, label: str | None) -> Po
     scene = Scene(
         function=_chart(operator.domain, names[0]),
         image=_chart(operator.image_domain, names[1]),
-        direct=model.estimates_density or (model.is_gaussian and isinstance(operator, Identity)),
+        direct=model.estimates_density or (model.is_gaussian and operator.nature.direct),
         level=setting.level,
         observations=observations,
         truth=truth,

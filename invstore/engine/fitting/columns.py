@@ -7,7 +7,7 @@ import numpy as np
 
 from invstore.engine.arrays import Floats, first
 from invstore.engine.bases.basis import System
-from invstore.engine.fitting.wide import images
+from invstore.engine.fitting.wide import Unbounded, images
 from invstore.engine.functions import View
 from invstore.engine.operators import Operator
 
@@ -31,6 +31,12 @@ class Columns:
     @property
     def width(self) -> int:
         return self.offset + self.terms + (0 if self.spikes is None else len(self.spikes))
+
+    @property
+    def half_waves(self) -> float:
+        """How many the finest image has on the interval, if they are all waves, and else 0."""
+        is_wave = self.operator.nature.unbounded and isinstance(self.system, Unbounded)
+        return self.terms / 2 if is_wave and self.operator.dimension == 1 else 0
 
     def __call__(self, view: View) -> Floats:
         """Their values, with a row for each point."""

@@ -24,9 +24,9 @@ from invstore.errors import LimitError
 
 # On what the terms that are left out would change, as a share of the sd: the one aimed at while
 # the matrices are small, and the most that is accepted.
-AIM, TOLERATED = 3e-4, 5e-3
+AIM, TOLERATED = 1e-3, 7e-3
 MOST_TERMS, MOST_POINTS = 2**16, 4096  # With more points than this, it also limits the terms.
-_SMALL, _MOST_ENTRIES = 2**17, 2**25
+_SMALL, _MOST_ENTRIES = 2**17, 2**26
 _LOG_SIZES = np.arange(-15, 45, 0.05)  # Of the signal over σ.
 
 
@@ -36,7 +36,7 @@ def gaussian_posterior(task: Task, prior: Fixed | Continuous) -> Shrunk:
     most = (
         MOST_POINTS if len(points) > MOST_POINTS else min(MOST_TERMS, _MOST_ENTRIES // len(points))
     )
-    views = View(probes(operator, 128)), View(points[:: -(-len(points) // 32)], image=True)
+    views = View(probes(operator, 256)), View(points[:: -(-len(points) // 32)], image=True)
     terms, change, before, search = task.terms, 0.0, None, _Search(task, prior)
     while terms <= most:
         has_spikes = operator.smoothing == 0 and len(points) <= terms
@@ -45,7 +45,7 @@ def gaussian_posterior(task: Task, prior: Fixed | Continuous) -> Shrunk:
         found = [np.array(fitted.marginals(view).moments()) for view in views]
         if before:
             earlier, change = change, max(map(_change, before, found))
-            fall = np.clip(change / earlier, 1 / 4, 3 / 4) if earlier else 1 / 2
+            fall = np.clip(change / earlier, 1 / 6, 3 / 4) if earlier else 1 / 2
             is_small = terms * len(points) < _SMALL and 2 * terms <= most
             if change * fall / (1 - fall) <= (AIM if is_small else TOLERATED):
                 return fitted
@@ -58,8 +58,8 @@ def gaussian_posterior(task: Task, prior: Fixed | Continuous) -> Shrunk:
 
 
 def _change(coarse: Floats, fine: Floats) -> float:
-    """The root mean square move of the mean and the sd, over that of the sd."""
-    return float(np.linalg.norm(fine - coarse) / np.linalg.norm(fine[1]))
+    """The largest move of a mean or an sd, over that sd or a typical one: it may be zero."""
+    return float(np.max(np.abs(fine - coarse) / np.maximum(fine[1], np.median(fine[1]))))
 
 
 class _Search:
@@ -68,15 +68,13 @@ class _Search:
     def __init__(self, task: Task, prior: Fixed | Continuous) -> None:
         self._task, self._prior = task, prior
         self._free = task.free_scale and not has_scale(prior)
-        if isinstance(prior, Continuous):
-            self._widest = prior.step / (prior.span[1] - prior.span[0])
-            self._step = 2.0 ** math.ceil(math.log2(2 * self._widest))
-            self._starts = np.arange(0, 1 + self._step / 2, self._step).tolist()
+        self._start: tuple[list[float], float] | None = None  # The last modes, and the spacing.
 
     def posterior(self, reduced: Reduced) -> Shrunk:
+        start = self._start
         shapes = self._shapes(_Weigher(self._task, reduced, self._free, quick=True))
         if any(shape.ratios.max() > shape.shrinkage.most for shape in shapes):
-            del shapes
+            shapes, self._start = [], start
             shapes = self._shapes(_Weigher(self._task, reduced, self._free, quick=False))
         return Shrunk(shapes, np.logaddexp.reduce([shape.log_evidence for shape in shapes]))
 
@@ -97,12 +95,12 @@ class _Search:
                 values={hyperparameter(prior): value} | shape.values,
             )
 
-        heights, step = flood(lambda u: at(u).log_evidence, self._starts, self._step, self._widest)
-        sides = [[heights.get(u + s, -math.inf) for s in (-step, step)] for u in heights]
-        self._starts = [
-            u for u, near in zip(heights, sides, strict=True) if heights[u] >= max(near)
-        ]
-        self._step = step
+        widest = prior.step / (high - low)
+        count = 2 ** math.floor(-math.log2(2 * widest))
+        starts, step = self._start or ([i / count for i in range(count + 1)], 1 / count)
+        heights, step = flood(lambda u: at(u).log_evidence, starts, step, widest)
+        sides = {u: max(heights.get(u + s, -math.inf) for s in (-step, step)) for u in heights}
+        self._start = [u for u in heights if heights[u] >= sides[u]], step
         if prior.empirical:
             shapes = [at(_maximiser(lambda u: at(u).log_evidence, heights, step))]
         else:
@@ -156,7 +154,7 @@ class _Weigher:
         factors: Floats = np.zeros(1)
         masses: Floats = np.zeros(1)
         if self._free:
-            factors = zoom(log_density, SPAN, 160, 32)[0]
+            factors = zoom(log_density, SPAN)[0]
             masses = log_scale_density(factors) + math.log(factors[1] - factors[0])
         log_sigmas, joint = given(factors)
         factors = np.exp(factors).repeat(joint.shape[1])
@@ -191,4 +189,4 @@ class _Weigher:
 
         if self._task.data.known:
             return (known := np.zeros((factors.size, 1))), log_evidence(known)
-        return zoom(log_evidence, (math.log(self._task.least_sigma), 5), 48, 16)
+        return zoom(log_evidence, (math.log(self._task.least_sigma), 5))

@@ -77,7 +77,8 @@ class MaternPosterior(Shrunk):
 
     def __init__(self, data: Measurements, prior: Matern, starts: Iterable[Node]) -> None:
         self._data, self.waves = data, prior.waves
-        nodes = _explore(Reduced(data, prior.columns, prior.flat), prior, starts)
+        reduced = Reduced(data, prior.columns, prior.flat)
+        nodes, self.rank = _explore(reduced, prior, starts), len(reduced.matrix)
         self.mode = max(nodes, key=lambda node: nodes[node].log_evidence)
         joint = np.array([sizes.log_joint for sizes in nodes.values()])
         least = joint.max() - _NEGLIGIBLE
@@ -181,9 +182,11 @@ def default_posterior(data: Measurements, operator: Operator, offset: bool) -> M
         raise InputError(f"a fit needs at least {least} rows{advice}, and there are {data.n}.")
     fitted = MaternPosterior(data, prior, prior.lattice())
     while True:
-        before, prior = fitted.hyperposterior, replace(prior, waves=2 * prior.waves)
+        before, rank = fitted.hyperposterior.log_evidence, fitted.rank
+        prior = replace(prior, waves=2 * prior.waves)
         rough = 0, max(prior.lattice()[-1][1] - 2, 0)
         fitted = MaternPosterior(data, prior, [fitted.mode, rough])
-        gain = fitted.hyperposterior.log_evidence - before.log_evidence
-        if prior.waves >= MOST_WAVES or (gain < 3 and fitted.pattern <= 3):
+        gain = fitted.hyperposterior.log_evidence - before
+        is_blind = fitted.rank <= rank < data.y.size - prior.flat  # The operator hides finer waves.
+        if prior.waves >= MOST_WAVES or (gain < 3 and (is_blind or fitted.pattern <= 3)):
             return fitted

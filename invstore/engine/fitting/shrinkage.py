@@ -13,7 +13,6 @@ import numpy as np
 from invstore.engine.arrays import Floats
 from invstore.engine.fitting.columns import Columns
 from invstore.engine.fitting.measurements import Measurements
-from invstore.engine.functions import View
 from invstore.errors import InputError
 
 _ROUNDING = 1e-14
@@ -27,8 +26,7 @@ class Reduced:
         from scipy.linalg import qr_multiply
 
         is_short = columns.width > max(len(data.x), _LARGE)
-        reduction = data.stepped if is_short else data.triangle
-        rows = reduction(lambda x: columns(View(x, True)), flat if is_short else columns.width)
+        rows = data.stepped(columns, flat) if is_short else data.triangle(columns)
         head = rows[:flat, :flat]
         pivots = np.abs(np.diag(head))
         if (pivots <= 1e-9 * np.linalg.norm(head, axis=0)).any():

@@ -15,14 +15,14 @@ from invstore.engine.operators import Operator, Volterra
 REACH = 0.25  # How far past each end they may be asked for values.
 
 
-class _Unbounded(System):
+class Unbounded(System):
     @abstractmethod
     def integrals(self, x: Floats, terms: int) -> Floats:
         """From 0 to x, in one dimension."""
 
 
 @dataclass(frozen=True)
-class Wide(_Unbounded):
+class Wide(Unbounded):
     """The cosines of [−½, 1½]^d. Not orthonormal on [0, 1]^d."""
 
     dimension: int = 1
@@ -43,7 +43,7 @@ class Wide(_Unbounded):
 
 
 @dataclass(frozen=True)
-class Padded(_Unbounded):
+class Padded(Unbounded):
     """The coordinates, and then the wide cosines."""
 
     dimension: int = 1
@@ -81,6 +81,6 @@ def needs_other_basis(operator: Operator) -> bool:
 
 def images(operator: Operator, system: System, x: Floats, terms: int) -> Floats:
     """The operator's `image`, which for these functions also holds outside the domain."""
-    if type(operator) is Volterra and isinstance(system, _Unbounded):
+    if type(operator) is Volterra and isinstance(system, Unbounded):
         return system.integrals(x, terms)
     return operator.image(system, x, terms)

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -37,7 +37,7 @@ class Linear:
     ‖Af − Af0‖² at the design points is |matrix·f − signal|² + rest.
     """
 
-    matrix: Floats
+    matrix: Floats  # Upper triangular.
     signal: Floats  # u without its noise.
     rest: float  # The square of the part of Af0 that these K functions cannot make.
     noise_sd: float
@@ -50,6 +50,16 @@ class Linear:
     @property
     def width(self) -> int:
         return self.project.width
+
+    def leading(self, terms: int) -> "Linear":
+        """The same for fewer terms, whose noise is the first of these coordinates."""
+        later = self.signal[terms:]
+        return replace(
+            self,
+            matrix=self.matrix[:terms, :terms],
+            signal=self.signal[:terms],
+            rest=self.rest + float(later @ later),
+        )
 
     def observe(self, noise: Noise) -> Floats:
         return self.signal + self.noise_sd * self.project(noise)

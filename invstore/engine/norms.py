@@ -6,7 +6,7 @@ the same code as likelihoods.
 """
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
@@ -73,7 +73,7 @@ class L2(Norm):
         return _sobolev_gauge(data, basis, terms, 0)
 
     def unmet(self, setting: "Setting") -> str | None:
-        return _infinite_draws(setting, 0, self.kind)
+        return _infinite_draws(setting, self.kind, lambda basis: basis.growth(0))
 
 
 class Sobolev(Norm):
@@ -107,7 +107,7 @@ class Sobolev(Norm):
                 f"the prior's functions are infinite in the norm {name}: with their smoothness "
                 f"and their boundary values they are in the operator's H_s only for s < {most:g}"
             )
-        return _infinite_draws(setting, self.order, name)
+        return _infinite_draws(setting, name, lambda basis: basis.growth(self.order))
 
 
 class Empirical(Norm):
@@ -116,8 +116,9 @@ class Empirical(Norm):
     kind = "empirical"
 
     def gauge(self, data: Data, basis: System, terms: int) -> Gauge:
-        direct = _sample(data).observe(Generator.of(data.operator), data.truth, data.beta, 1)
-        growth = basis.growth(0) / basis.dimension
+        sample = _sample(data)
+        direct = sample.observe(Generator.of(data.operator), data.truth, data.beta, 1)
+        growth = _growth_under(sample.law, basis) / basis.dimension
         return Gauge.of(direct.likelihood(basis, terms), growth, finite=data.n <= terms)
 
     def unmet(self, setting: "Setting") -> str | None:
@@ -144,7 +145,9 @@ class Designed(Norm):
             sigma=1,
             points=_quadrature(law, basis, terms),
         )
-        return Gauge.of(direct.likelihood(basis, terms), basis.growth(0) / basis.dimension)
+        return Gauge.of(
+            direct.likelihood(basis, terms), _growth_under(law, basis) / basis.dimension
+        )
 
     def unmet(self, setting: "Setting") -> str | None:
         if reason := _without_design(setting, self.kind):
@@ -156,7 +159,7 @@ class Designed(Norm):
         holder = setting.truth.holder(setting.beta, setting.operator.dimension)
         if 2 * holder + setting.operator.dimension * min(*law, 1) <= 0:
             return "the truth is infinite in the norm design, whose law crowds at the pole of f0"
-        return _infinite_draws(setting, 0, self.kind)
+        return _infinite_draws(setting, self.kind, lambda basis: _growth_under(law, basis))
 
 
 class Point(Norm):
@@ -193,12 +196,11 @@ class Point(Norm):
         if wrong := operator.domain.refuses(at):
             hint = "; write a point as at = [[x, y]]" if at.ndim == 1 < operator.dimension else ""
             return f"the norm point {wrong}{hint}"
-        if basis := setting.prior.system(operator):
-            if np.abs(basis.values(at, first(16))).max() < 1e-9:
-                return f"every function of the prior's basis is zero at {self.at}"
-            if setting.prior.regularity <= basis.peak(at)[0]:
-                return f"the prior's draws are infinite at {self.at}, where its functions peak"
-        return _discontinuous(setting, self.kind)
+        basis = setting.prior.system(operator)
+        if basis and np.abs(basis.values(at, first(16))).max() < 1e-9:
+            return f"every function of the prior's basis is zero at {self.at}"
+        peaked = _infinite_draws(setting, f"point at {self.at}", lambda basis: basis.peak(at)[0])
+        return peaked or _discontinuous(setting, self.kind)
 
 
 class MeshNorm(Norm):
@@ -211,7 +213,7 @@ class MeshNorm(Norm):
         raise InputError(f"the norm {self.kind} is not quadratic")
 
     def unmet(self, setting: "Setting") -> str | None:
-        return _infinite_draws(setting, 0, self.kind)
+        return _infinite_draws(setting, self.kind, lambda basis: basis.growth(0))
 
 
 class Sup(MeshNorm):
@@ -223,14 +225,9 @@ class Sup(MeshNorm):
         return Supremum(function, data, rng)
 
     def unmet(self, setting: "Setting") -> str | None:
-        basis = setting.prior.system(setting.operator)
         corners = setting.operator.domain.lattice(np.array([0.0, 1.0]))
-        if basis and setting.prior.regularity <= (needed := basis.peak(corners).max()):
-            return (
-                "the prior's draws are infinite in the norm sup: its functions peak at the "
-                f"boundary, which needs a smoothness above {needed:g}"
-            )
-        return _discontinuous(setting, self.kind)
+        peaked = _infinite_draws(setting, self.kind, lambda basis: basis.peak(corners).max())
+        return peaked or _discontinuous(setting, self.kind)
 
 
 class L1(MeshNorm):
@@ -293,9 +290,17 @@ def _discontinuous(setting: "Setting", name: str) -> str | None:
     )
 
 
-def _infinite_draws(setting: "Setting", order: float, name: str) -> str | None:
+def _growth_under(law: BetaLaw | None, basis: System) -> float:
+    """The growth of ‖e_k‖ under a law that may crowd at an end, where e_k may peak."""
+    ends = np.full((2, basis.dimension), 0.5)
+    ends[:, 0] = 0, 1
+    peaks = basis.peak(ends if basis.dimension > 1 else ends[:, 0])
+    return float(np.max(peaks - (law or UNIFORM), initial=0))
+
+
+def _infinite_draws(setting: "Setting", name: str, growth: Callable[[System], float]) -> str | None:
     basis = setting.prior.system(setting.operator)
-    needed = basis.growth(order) if basis else order
+    needed = growth(basis) if basis else -np.inf
     if setting.prior.regularity > needed:
         return None
     return (

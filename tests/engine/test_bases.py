@@ -7,11 +7,13 @@ from scipy import special
 
 from invstore.engine.arrays import first
 from invstore.engine.bases.basis import System
+from invstore.engine.bases.disc import Sinogram, Zernike
 from invstore.engine.bases.overlap import overlap
 from invstore.engine.bases.polynomials import LEGENDRE, Polynomials
 from invstore.engine.bases.tensor import Tensor
 from invstore.engine.bases.trigonometric import Cosine, Fourier, QuarterCosine, QuarterSine, Sine
 from invstore.engine.bases.wavelets import Daubechies
+from invstore.engine.domains import Chords, Cube, Disc
 from invstore.engine.quadrature import beta_rule, gauss_nodes
 from invstore.engine.sequences.coefficients import Wave
 from invstore.engine.truths import Lacunary, Oscillating, Power
@@ -101,3 +103,38 @@ def test_the_beta_rule_has_the_laws_moments(a, b):
     assert weights @ x**3 == pytest.approx(special.beta(a + 3, b) / special.beta(a, b))
     x, weights = beta_rule(a, b, 32, 2)
     assert weights @ x.prod(axis=1) == pytest.approx((a / (a + b)) ** 2, rel=1e-3)
+
+
+def test_zernikes_functions_are_powers_times_jacobi_polynomials():
+    r, theta = X[:50], 7 * X[50:100]
+    x = r[:, None] * np.stack([np.cos(theta), np.sin(theta)], axis=1)
+    for m, order in [(2, 0), (5, 3), (400, 2), (700, 300)]:
+        radial = r**order * special.eval_jacobi((m - order) // 2, 0, order, 2 * r * r - 1)
+        expected = np.sqrt((m + 1) * (1 + (order > 0))) * radial * np.cos(order * theta)
+        rank = m * (m + 1) // 2 + max(order, 1)
+        assert Zernike().values(x, np.array([1, rank]))[:, 1] == pytest.approx(expected, abs=1e-8)
+
+
+@pytest.mark.parametrize("on_lattice", [True, False])
+@pytest.mark.parametrize(
+    ("system", "domain"),
+    [
+        (Fourier(), Cube()),
+        (QuarterSine(), Cube()),
+        (Tensor(Cosine(), 2), Cube(2)),
+        (Tensor(LEGENDRE, 3), Cube(3)),
+        (Sinogram(), Chords()),
+        (Zernike(), Disc()),
+    ],
+    ids=str,
+)
+def test_a_systems_own_sums_are_those_of_its_values(system, domain, on_lattice):
+    rng, d = np.random.default_rng(2), domain.dimension
+    scattered = domain.place(rng.random((4096, d) if d > 1 else 4096))
+    x = domain.lattice(rng.random(2 ** (12 // d))) if on_lattice else scattered
+    values, weights = system.values(x, first(300)), rng.dirichlet(np.ones(4096))
+    for c in rng.normal(size=300), rng.normal(size=(300, 2)):
+        assert system.combine(x, c) == pytest.approx(values @ c, abs=1e-7)
+    assert system.correlate(x, weights, 300) == pytest.approx(weights @ values, abs=1e-10)
+    for own in weights, np.full(4096, 1 / 4096):
+        assert np.abs(system.products(x, own, 300) - values.T * own @ values).max() < 1e-9

@@ -31,7 +31,7 @@ class Triangle:
 
         self._sds, self._rows, size = sds, rows, sds.size
         self._triangle, *self._reflections, _ = lapack.dtpqrt(
-            0, min(32, size), np.eye(size, order="F"), matrix * sds, overwrite_a=True
+            len(matrix), min(32, size), np.eye(size, order="F"), matrix * sds, overwrite_a=True
         )
         self.costs = np.log(np.abs(self._triangle.diagonal())).cumsum()
 
@@ -40,7 +40,7 @@ class Triangle:
         from scipy.linalg import lapack
 
         zeros = np.zeros((self._sds.size, z.shape[1]))
-        means, residuals, _ = lapack.dtpmqrt(0, *self._reflections, zeros, z, trans="T")
+        means, residuals, _ = lapack.dtpmqrt(len(z), *self._reflections, zeros, z, trans="T")
         return means, residuals
 
     def factors(self, terms: int) -> Factors:
@@ -71,14 +71,13 @@ class Spectrum:
     """
 
     def __init__(self, matrix: Floats, sds: Floats, rows: Floats) -> None:
-        (height, width), self._is_diagonal = matrix.shape, is_diagonal(matrix)
+        self._is_diagonal = is_diagonal(matrix)
         if self._is_diagonal:
-            self._left = np.eye(height, width) * np.copysign(1, matrix.diagonal())
-            self._values, self._right, self._seen = np.abs(matrix.diagonal()), np.eye(width), rows
+            self._left, self._values = np.diag(np.copysign(1, matrix.diagonal())), matrix.diagonal()
+            self._right, self._seen = np.eye(sds.size), rows
         else:
-            shape = sds / sds[0]
-            left, values, right = np.linalg.svd(matrix * shape, full_matrices=width > height)
-            more = (0, width - values.size)
+            left, values, right = np.linalg.svd(matrix * (shape := sds / sds[0]))
+            more = (0, sds.size - values.size)
             self._left, self._values = np.pad(left, ((0, 0), more)), np.pad(values, more)
             self._right = (right * shape).T
             self._seen = rows @ self._right
@@ -92,10 +91,9 @@ class Spectrum:
     def weigh(self, sds: Floats, z: Floats) -> tuple[Floats, Floats]:
         """For each row of sds, the log evidence of each column of z and the total variance."""
         (stretch, ratios), along = self._stretched(sds), self._left.T @ z
-        across = np.sum((z - self._left @ along) ** 2, axis=0) * (len(along) < len(z))
         costs = np.log1p(ratios).sum(axis=1, keepdims=True)
         spreads = stretch**2 / (1 + ratios) @ np.vecdot(self._right.T, self._right.T)
-        return -((1 / (1 + ratios)) @ along**2 + across + costs) / 2, spreads
+        return -((1 / (1 + ratios)) @ along**2 + costs) / 2, spreads
 
     def _stretched(self, sds: Floats) -> tuple[Floats, Floats]:
         """The factor on each coordinate, and the ratio of its signal's variance to the noise's."""
@@ -105,5 +103,5 @@ class Spectrum:
 
 def is_diagonal(matrix: Floats) -> bool:
     """In the operator's own basis it often is."""
-    is_tall = len(matrix) >= matrix.shape[1]
-    return is_tall and bool(np.count_nonzero(matrix) == np.count_nonzero(matrix.diagonal()))
+    is_square = len(matrix) == matrix.shape[1]
+    return is_square and bool(np.count_nonzero(matrix) == np.count_nonzero(matrix.diagonal()))

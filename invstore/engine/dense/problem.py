@@ -27,7 +27,8 @@ class Problem:
 
     def standardised(self, noise: Noise) -> Floats:
         """The data over the noise's sd, as (coordinate, seed)."""
-        return np.asarray(self.linear.signal[:, None] / self.linear.noise_sd + noise.values.T)
+        z = noise.values[:, : self.width].T
+        return np.asarray(self.linear.signal[:, None] / self.linear.noise_sd + z)
 
     def factors(self, prior: Fixed) -> Factors:
         if self.is_diagonal:

@@ -1,7 +1,6 @@
 """Dense inference on as many terms as matter."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -57,9 +56,8 @@ def dense(prior: Hierarchy, data: Data, norm: Norm) -> Projected:
         hidden = not isinstance(prior, Fixed) and linear.rest > terms * linear.noise_sd**2
         if hidden and terms < min(MAX_TERMS, data.n):
             continue
-        pilot = Noise("pilot", _PILOTS, linear.width)
-        pilot = pilot.holding(linear.project(pilot))
-        half = replace(linear, matrix=linear.matrix[:, : terms // 2])
+        pilot = Noise("pilot", _PILOTS, linear.signal.size)
+        half = linear.leading(terms // 2)
         coarse, fine = (
             on_terms(prior, Problem(*given), pilot)
             for given in ((half, half_gauge), (linear, gauge))

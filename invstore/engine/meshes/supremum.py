@@ -31,11 +31,18 @@ class Supremum(MeshRuler):
         def miss(u: Floats, tolerance: float) -> Floats:
             return function.mean(View(x := place(u))) - data.truth_values(x, tolerance)
 
+        def height(u: Floats) -> Floats:
+            try:
+                return np.abs(miss(u, tolerance))
+            except LimitError:
+                # Beside a cusp the series settles slowly, and a rough value shows that it is lower.
+                return np.abs(miss(u, 10 * tolerance))
+
         # In several dimensions the truth is summed to a tolerance, which follows the supremum.
         tolerance = 0.1 * data.truth.energy(np.ones_like) ** 0.5
         for share in (0.02, 0.002):
             tolerance = share * np.abs(miss(_lattice(6, dimension), tolerance)).max()
-        tops, self.error = peaks(lambda u: np.abs(miss(u, tolerance)), side, dimension)
+        tops, _ = peaks(height, side, dimension)
         u = np.vstack([_lattice(side, dimension), tops])
         x = place(u)
         self._shape, self._size = (side + 1,) * dimension, len(u) - len(tops)
@@ -44,6 +51,7 @@ class Supremum(MeshRuler):
         # The tolerance is on a mean square, in which a cusp among many points would be lost.
         highest = np.argsort(np.abs(self._miss))[-4:]
         self._miss[highest] = miss(u[highest], tolerance)
+        self.error = float(np.abs(self._miss).max())
         super().__init__(function, x, rng)
 
     def reduce(self, values: Floats) -> Floats:

@@ -86,7 +86,7 @@ def _reduction(operator: Operator, basis: System, points: Points, terms: int) ->
     if multiples and entries > min(KEPT, multiples[0].most_tabulated // 4):
         return reduce(_Multiples(*multiples, points))
     images = _Images(operator, basis, points, terms)
-    return reduce(images.kept() if entries <= KEPT else images)
+    return reduce(images.kept() if entries <= max(KEPT, 16 * terms**2) else images)
 
 
 @remembered

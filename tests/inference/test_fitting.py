@@ -104,12 +104,6 @@ def test_detail_past_the_limit_on_the_waves_is_refused(monkeypatch):
         invstore.fit(x, np.sin(400 * x) + 0.1 * noise)
 
 
-def test_data_that_the_operator_cannot_make_are_refused_without_trying_every_wave(monkeypatch):
-    monkeypatch.setattr(matern, "MOST_WAVES", 2**30)
-    with pytest.raises(InputError, match="residuals stay correlated"):
-        invstore.fit(X, np.sin(80 * X) + 0.01 * NOISE, operator="heat")
-
-
 def test_durations_are_counted_and_plotted_in_a_unit_of_time():
     posterior = invstore.fit(pd.to_timedelta(600 * X, "s"), Y, operator="volterra")
     minutes = invstore.fit(10 * X, Y, operator="volterra")

@@ -8,7 +8,7 @@ from invstore.engine.fitting import matern, shrinkage
 from invstore.engine.fitting.measurements import Measurements
 from invstore.engine.fitting.wide import Padded
 from invstore.engine.functions import View
-from invstore.engine.operators import Identity, Volterra
+from invstore.engine.operators import Heat, Identity, Volterra
 from invstore.inference import bands
 
 AT = np.array([0, 0.3, 0.77, 1])
@@ -108,3 +108,11 @@ def test_the_waves_have_the_matern_variogram(dim):
     variogram, r = ((paths[1:] - paths[0]) ** 2).sum(axis=1), np.sqrt(3) * lags[1:] / length
     ratios = variogram / (1 - (1 + r) * np.exp(-r))
     assert all(a == pytest.approx(b, rel=0.01) for a, b in itertools.pairwise(ratios))
+
+
+def test_no_waves_are_added_that_the_operator_hides(monkeypatch):
+    monkeypatch.setattr(matern, "MOST_WAVES", 256)
+    x = np.linspace(0, 1, 150)
+    fitted = matern.default_posterior(Measurements.pooled(x, np.sin(80 * x), None), Heat(), False)
+    assert fitted.pattern > 5
+    assert fitted.waves == 128

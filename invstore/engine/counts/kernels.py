@@ -17,6 +17,7 @@ from invstore.engine.laws import Law
 from invstore.engine.memory import remembered
 from invstore.engine.observations import Points
 from invstore.engine.sampling.approximation import Approximation, approximate
+from invstore.engine.sampling.chains import DRAWS_FOR_MEAN
 from invstore.engine.sampling.pooled import Pooled
 from invstore.engine.sampling.target import Target
 from invstore.engine.sampling.terms import within_limit
@@ -137,9 +138,10 @@ class PooledKernels(Pooled):
     @cached_property
     def _mean_weights(self) -> list[Floats]:
         """For each number of kernels, its probability times the mean of their weights."""
-        states, f = self.first(max(self.usual, 2**16 // self.chains.target.size))
-        counts = enumerate(self.chains.target.terms)
-        return [_weights(f[states == i, :m]).sum(axis=0) / states.size for i, m in counts]
+        terms = self.chains.target.terms
+        count = round(DRAWS_FOR_MEAN / (self.hyperposterior.probabilities @ terms))
+        states, f = self.first(max(self.usual, count))
+        return [_weights(f[states == i, :m]).sum(0) / len(f) for i, m in enumerate(terms)]
 
 
 def _mixed(points: Points, weights: Floats) -> Floats:

@@ -21,6 +21,7 @@ from invstore.engine.counts.panels import (
 from invstore.engine.drawn import Ruler
 from invstore.engine.functions import RandomFunction, View
 from invstore.engine.norms import L2, Norm
+from invstore.engine.sampling.chains import DRAWS_FOR_MEAN
 from invstore.engine.sampling.inference import Observation
 from invstore.engine.sampling.pooled import Derived, PooledSeries
 
@@ -49,7 +50,9 @@ class Exponential(Condensed):
         heights -= (top := heights.max(axis=1))[:, None]
         total = np.exp(heights, out=heights) @ self._widths
         heights *= self._widths.astype(heights.dtype)
-        return -self._n * (np.log(total) + top), heights @ self._rows * (-self._n / total[:, None])
+        # A peak between the nodes would escape the normaliser. It counts as one on a node.
+        value = np.minimum(-np.log(total) - top, -math.log(self._widths.min()))
+        return self._n * value, heights @ self._rows * (-self._n / total[:, None])
 
     def information(self, f: Floats) -> Floats:
         heights = self._rows @ f
@@ -128,7 +131,7 @@ class _Normalised(Derived):
             densities += values.sum(axis=0)
             count += len(values)
             # The relative variance of the density is what is left of the noise, squared.
-            if count >= min(2**15, 1.5e5 * (values.var(axis=0) @ self._widths)):
+            if count >= min(2**15, DRAWS_FOR_MEAN * (values.var(axis=0) @ self._widths)):
                 break
         factor = np.log(densities.clip(min=1e-300)) - logs / count
         heights = self.series.mean(View(self._nodes)) + factor

@@ -17,6 +17,8 @@ from invstore.engine.sampling.sweeps import is_log_concave, sweep
 from invstore.engine.sampling.target import Position, Target
 from invstore.errors import LimitError
 
+# So many draws put a mean within 0.26% of an sd. Fewer do if its variance is part of a larger one.
+DRAWS_FOR_MEAN = 150_000
 _MIXED = 0.26  # The least effective sample size, as a share of the draws.
 _MOST_STEPS = 256  # In a quarter turn.
 _SWEEP = 16  # What a sweep costs, in steps.
@@ -63,30 +65,32 @@ class Chains:
             with np.errstate(all="ignore"):
                 self._run(done, iterations)
 
-    def mean(self, count: int | None = None, weights: Floats | None = None) -> Floats:
+    def mean(self, count: int, weights: Floats | None = None) -> Floats:
         """Of the coefficients in the first draws, less the noise that the controls explain."""
-        return np.asarray(np.average(self._controlled(count), 0, weights))
+        f, controls, slopes = self._regression(count)
+        return np.asarray(np.average(f, 0, weights) - slopes * np.average(controls, 0, weights))
 
     def draws_for_mean(self) -> int:
         """How many draws put the mean of each term within a small share of the spread of all."""
-        left = self._controlled(self.least).var(axis=0)
-        total = self.draws.coefficients[: self._round].var(axis=(0, 1)).sum()
-        return round(1.5e5 * float(left.max() / (total + np.finfo(float).tiny)))
+        f, controls, slopes = self._regression(self.least)
+        left, total = (f - slopes * controls).var(axis=0).max(), f.var(axis=0).sum()
+        return round(DRAWS_FOR_MEAN * float(left / (total + np.finfo(float).tiny)))
 
-    def _controlled(self, count: int | None) -> Floats:
+    def _regression(self, count: int) -> tuple[Floats, Floats, Floats]:
+        """The first draws' coefficients and controls, and the slopes of those on these."""
         f, controls = (a.reshape(-1, self.target.size)[:count] for a in self.draws[1:])
         squares = np.einsum("ik,ik->k", controls, controls).clip(min=np.finfo(float).tiny)
-        slope = np.einsum("ik,ik->k", f - f.mean(axis=0), controls) / squares
-        return np.asarray(f - slope.clip(-1, 1) * controls)
+        products = np.einsum("ik,ik->k", f, controls) - f.mean(axis=0) * controls.sum(axis=0)
+        return f, controls, (products / squares).clip(-1, 1)
 
     def ess(self) -> float:
         """The smallest effective sample size of a coefficient or of the hyperparameter."""
         states, f, _ = self.draws
         # A term or a state that is hardly ever met has no mean or spread to speak of.
-        columns = [f[:, :, np.count_nonzero(f, axis=(0, 1)) > states.size / 20]]
+        columns = [f.compress(np.count_nonzero(f, axis=(0, 1)) > states.size / 20, axis=2)]
         if np.bincount(states.ravel()).max() < 0.95 * states.size:
             columns.append(states[:, :, None].astype(float))
-        return smallest_effective_size(np.concatenate(columns, axis=2))
+        return min(map(smallest_effective_size, columns))
 
     def _settle(self) -> None:
         """Each round that falls short is discarded, and the next one tries harder."""

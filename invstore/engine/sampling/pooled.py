@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import count as counting
 
 import numpy as np
@@ -102,22 +102,22 @@ class PooledSeries(Pooled):
         return np.asarray(values + rough[states, None] * rng.standard_normal(values.shape))
 
     def stream(self, view: View, size: int, rng: np.random.Generator) -> Iterator[Floats]:
-        """The later terms cost the most and vary a norm the least, so one batch of them serves."""
+        """The later terms cost the most and vary a norm the least, so a stock of them serves."""
         if view.image or len(view.x) * self.terms > _MOST_ENTRIES or size < 128:
             yield from super().stream(view, size, rng)
         rows = self.basis.values(view.x, first(self.terms)).T.copy()
-
-        @lru_cache(32)
-        def later(state: int) -> Floats:
-            nothing = np.zeros((size, self.terms))
-            return self.values(view, np.full(size, state), nothing, rng).astype(np.float32)
-
+        stocks = [np.empty((0, len(view.x)), np.float32)] * len(self.priors)
         for start in counting(0, size):
             states, f = self.first(start + size, start)
             values = f @ rows
             for state in np.unique(states) if self.infinite else ():
-                own = np.flatnonzero(states == state)
-                values[own] += later(state)[rng.choice(size, own.size, replace=False)]
+                own, stock = np.flatnonzero(states == state), stocks[state]
+                if len(stock) < size:
+                    later = self.values(view, states[own], 0 * f[own], rng)
+                    stocks[state] = np.vstack([stock, later], dtype=np.float32)
+                else:
+                    later = stock[rng.choice(len(stock), own.size, replace=False)]
+                values[own] += later
             yield values
 
     def _tail(self, terms: int) -> tuple[Floats, Floats]:

@@ -91,10 +91,9 @@ class Target:
 
     def cheapest(self) -> "Target":
         """The same posterior, with the cheapest likelihood that its draws cannot tell apart."""
-        rng, found, widened = np.random.default_rng(0), self, np.sqrt(self.weights)
-        states = rng.choice(widened.size, 48, p=widened / widened.sum())
-        # The draws are widened too, since the posterior may have longer tails.
-        z = 1.5 * rng.standard_normal((states.size, self.size))
+        found, states = self, np.arange(max(48, self.terms.size)) % self.terms.size
+        # The draws are widened, since the posterior may have longer tails.
+        z = 1.5 * np.random.default_rng(0).standard_normal((states.size, self.size))
         f = (self._table.mode * self._table.scales)[states] + self.displacement(states, z)
         exact = self._likelihood(states, f)[0]
         for cheapen in (methodcaller("coarser"), methodcaller("rounded")):

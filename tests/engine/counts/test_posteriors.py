@@ -10,6 +10,7 @@ from invstore.engine.functions import View
 from invstore.engine.noise import Noise
 from invstore.engine.norms import L2
 from invstore.engine.solver import solve
+from invstore.errors import LimitError
 from tests.engine.cells import compute, setting
 from tests.engine.counts.plain import LINKS, MESH, cosines, density_draws, quantile, series_draws
 
@@ -165,3 +166,23 @@ def test_at_a_huge_n_the_posterior_is_the_normal_law_of_the_information(model, b
     variance = (terms - 1) / n if model == "density" else 4 * terms / n
     assert got["spread"] == pytest.approx(np.sqrt(variance), rel=0.015)
     assert got["error"] == pytest.approx(np.sqrt(variance), rel=0.4)
+
+
+def test_kernels_mix_without_thinning_at_a_large_n():
+    cell = setting(model="density", prior="kernel_mixture", beta=2)
+    chains = solve(cell, 10**10, 0)[1].function().chains
+    assert chains._steps * chains._thinning <= 2
+
+
+def test_a_truth_that_needs_too_many_kernels_is_refused_before_any_fit(monkeypatch):
+    monkeypatch.delattr("invstore.engine.counts.kernels.approximate")
+    with pytest.raises(LimitError, match="2,560 terms"):
+        compute(model="density", prior="kernel_mixture", n=10**15, seeds=1)
+
+
+def test_a_log_density_with_only_its_constant_is_uniform():
+    got = compute(
+        model="density", norm="l2", prior={"kind": "series", "terms": 1}, truth=TRUTH, n=9, seeds=1
+    )
+    assert got["spread"] == pytest.approx(0, abs=1e-9)
+    assert got["error"] == pytest.approx(l2(LATENT, 0) / (3 * np.sqrt(2)), rel=1e-3)

@@ -139,7 +139,7 @@ class PooledKernels(Pooled):
     def _mean_weights(self) -> list[Floats]:
         """For each number of kernels, its probability times the mean of their weights."""
         terms = self.chains.target.terms
-        count = round(DRAWS_FOR_MEAN / (self.hyperposterior.probabilities @ terms))
+        count = round(DRAWS_FOR_MEAN / float(self.hyperposterior.probabilities @ terms))
         states, f = self.first(max(self.usual, count))
         return [_weights(f[states == i, :m]).sum(0) / len(f) for i, m in enumerate(terms)]
 

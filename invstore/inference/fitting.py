@@ -15,7 +15,7 @@ from invstore.declaration.variants import TIE, expand, read_entry
 from invstore.engine.part import Part
 from invstore.engine.setting import KINDS
 from invstore.errors import InputError
-from invstore.inference import counting, regression
+from invstore.inference import counts, regression
 from invstore.inference.columns import Spelling, numbers, outcomes
 from invstore.inference.posterior import Posterior, checked_level
 from invstore.inference.request import Request
@@ -24,8 +24,8 @@ from invstore.inference.samples import gather
 # For each model, how y is read and how the data are fitted.
 _METHODS = {
     "regression": (numbers, regression.fit),
-    "density": (None, counting.fit_density),
-    "binary": (outcomes, counting.fit_binary),
+    "density": (None, counts.fit_density),
+    "binary": (outcomes, counts.fit_binary),
 }
 
 
@@ -66,7 +66,7 @@ def fit(
         date_format, decimal, encoding: How the text is written, where that is ambiguous.
     """
     spelling = Spelling(decimal=decimal, date_format=date_format)
-    kind, level = part("model", model), checked_level(level)
+    kind, level = _part("model", model), checked_level(level)
     if kind.kind not in _METHODS:
         raise InputError(f"{kind.kind} has no real data. Choose from {', '.join(_METHODS)}.")
     if offset is not None and not (isinstance(offset, Real) and math.isfinite(offset)):
@@ -77,9 +77,10 @@ def fit(
         raise InputError(f"per applies to dates and durations, but {sample.x[0].name} has numbers.")
     request = Request(
         model=kind,
-        operator=part("operator", operator, dim=len(sample.x)),
-        prior=None if prior is None else part("prior", prior),
-        given=_parameters_given(prior),
+        operator=_part("operator", operator, dim=len(sample.x)),
+        prior=None if prior is None else _part("prior", prior),
+        has_basis=_sets(prior, "basis"),
+        has_scale=_sets(prior, "scale"),
         domain=domain,
         offset=offset,
         per=per,
@@ -91,13 +92,13 @@ def fit(
         return method(sample, request)
 
 
-def _parameters_given(prior: Any) -> frozenset[str]:
+def _sets(prior: Any, parameter: str) -> bool:
     if isinstance(prior, Part):
-        return frozenset(prior.model_fields_set)
-    return frozenset(map(word, prior)) if isinstance(prior, Mapping) else frozenset()
+        return parameter in prior.model_fields_set
+    return isinstance(prior, Mapping) and parameter in map(word, prior)
 
 
-def part(role: str, given: Any, **implied: Any) -> Any:
+def _part(role: str, given: Any, **implied: Any) -> Any:
     """One part from a kind or a dict. It takes the implied parameters that it has and lacks."""
     given = OwnParts(Finder()).loaded({role: given})[role]
     entry = read_entry(KINDS[role], plain(given, role), role)

@@ -88,7 +88,7 @@ def _fill(figure: Figure, drawn: list[Panel], scene: Scene) -> Figure:
 def _curves(function: RandomFunction, scene: Scene, draws: int, image: bool, ax: Axes) -> None:
     chart = scene.chart(image)
     view = View(chart.grid(max(scene.points, 401)), image)
-    [x], (name, factor, shift) = _placed(chart, view.x), chart.scale
+    [x], (name, factor, shift) = _placed(chart, view.x), chart.quantity
     mean, _, lower, upper = shift + factor * bands.summarise(function, view, scene.level)
     weight = 0.5 if scene.points > _BUSY else 1
     ax.plot(x, mean, color=_POSTERIOR, linewidth=1.3 * weight, label="mean", zorder=4)
@@ -117,7 +117,7 @@ def _data(ax: Axes, chart: Chart, data: Observations) -> None:
         # A power of two, so that no bin cuts a cell of simulated counts.
         bins = 2 ** min(round(math.log2(data.counts.sum()) / 2.5 + 1), 7)
         density, edges = np.histogram(data.x, bins, (0, 1), True, data.counts)
-        heights, [x] = chart.scale.factor * np.append(density, 0), _placed(chart, edges)
+        heights, [x] = chart.quantity.factor * np.append(density, 0), _placed(chart, edges)
         ax.fill_between(x, heights, step="post", color="0.85", lw=0, label=data.label, zorder=1)
         return
     kept, style = _marks(len(data.x))
@@ -143,7 +143,7 @@ def _marks(count: int) -> tuple[Any, dict[str, Any]]:
 
 def _images(function: RandomFunction, scene: Scene, draws: int) -> list[Panel]:
     chart = scene.function
-    view, (name, factor, shift) = View(chart.grid(_SIDE)), chart.scale
+    view, (name, factor, shift) = View(chart.grid(_SIDE)), chart.quantity
     mean, sd = factor * bands.summarise(function, view, None)
     fields = {f"mean of {name}": shift + mean}
     if scene.truth:

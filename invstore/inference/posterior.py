@@ -1,9 +1,8 @@
 """The posterior that users hold."""
 
-from collections.abc import Mapping
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -12,19 +11,12 @@ from invstore.engine.arrays import Floats
 from invstore.engine.functions import RandomFunction, View
 from invstore.errors import InputError
 from invstore.inference import bands
+from invstore.inference.balls import AroundMean, AroundTruth
 from invstore.inference.scene import Scene
 from invstore.inference.units import Chart
 
 _MOST_VALUES = 10**8
 _SIDE = 41  # Of the default grid in two dimensions.
-
-
-class Balls(Protocol):
-    """The distances of a posterior: to the truth if there is one, and else to its mean."""
-
-    def metrics(self) -> dict[str, float]: ...
-
-    def mass_outside(self, radius: float) -> float: ...
 
 
 class Posterior:
@@ -36,10 +28,9 @@ class Posterior:
     """
 
     def __init__(
-        self, function: RandomFunction, scene: Scene, balls: Balls, factors: Mapping[str, float]
+        self, function: RandomFunction, scene: Scene, balls: AroundTruth | AroundMean
     ) -> None:
-        """`factors` carry hyperparameters to the user's units."""
-        self._function, self._scene, self._balls, self._factors = function, scene, balls, factors
+        self._function, self._scene, self._balls = function, scene, balls
 
     def __repr__(self) -> str:
         return f"<{self.describe()}>"
@@ -47,7 +38,9 @@ class Posterior:
     def describe(self, *, image: bool = False) -> str:
         """One sentence that says what is estimated, in which unit, and from what."""
         scene, law = self._scene, self.hyperparameters
-        text = f"Posterior of {scene.chart(image).scale.name} at level {scene.level}: {scene.title}"
+        text = (
+            f"Posterior of {scene.chart(image).quantity.name} at level {scene.level}: {scene.title}"
+        )
         if "sigma" in law:
             text += f", noise sd {law['sigma'].values @ law['probability'].values:.3g}"
         return text
@@ -63,7 +56,7 @@ class Posterior:
         level = self._scene.level if level is None else checked_level(level)
         x, coordinates = self._located(at, chart)
         mean, sd, lower, upper = bands.summarise(self._function, View(x, image), level)
-        name, factor, shift = chart.scale
+        name, factor, shift = chart.quantity
         variables = {
             "mean": (shift + factor * mean, f"posterior mean of {name}"),
             "sd": (factor * sd, f"posterior sd of {name}"),
@@ -86,7 +79,7 @@ class Posterior:
             most = _MOST_VALUES // len(x)
             raise InputError(f"draws must be a whole number from 1 to {most:,}, not {draws!r}.")
         values = self._function.draws(View(x, image), draws, np.random.default_rng(seed))
-        name, factor, shift = chart.scale
+        name, factor, shift = chart.quantity
         coordinates["draw"] = np.arange(draws)
         return xr.DataArray(shift + factor * values, coordinates, ("draw", "x"), name)
 
@@ -120,11 +113,8 @@ class Posterior:
     @cached_property
     def hyperparameters(self) -> xr.Dataset:
         """Their joint law, as values with a `probability` over `node`, and the `log_evidence`."""
-        law = self._function.hyperposterior
-        values = {name.removeprefix("posterior_"): value for name, value in law.values.items()}
-        columns = {name: value * self._factors.get(name, 1) for name, value in values.items()}
-        columns["probability"] = law.probabilities
-        evidence = law.log_evidence + self._factors.get("log_evidence", 0)
+        values, probabilities, evidence = self._scene.hyperposterior(self._function)
+        columns = values | {"probability": probabilities}
         variables = {name: ("node", column) for name, column in columns.items()}
         return xr.Dataset({**variables, "log_evidence": evidence})
 
@@ -145,11 +135,7 @@ class Posterior:
 
     @cached_property
     def _summary(self) -> dict[str, float]:
-        law = self.hyperparameters.drop_vars("log_evidence")
-        names = [name for name in law.data_vars if name != "probability"]
-        means = {f"posterior_{name}": float(law[name] @ law["probability"]) for name in names}
-        stored = self._balls.metrics()
-        return stored if self._scene.truth else stored | means
+        return self._balls.metrics()
 
     def _located(self, at: Any, chart: Chart) -> tuple[Floats, dict[str, Any]]:
         if at is None:

@@ -1,13 +1,12 @@
 """A stored cell's whole posterior, computed again from its configuration and its seed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from invstore.declaration import values
-from invstore.engine import posterior, solver
+from invstore.engine import solver
 from invstore.engine.arrays import Floats
 from invstore.engine.counts.data import Counts
 from invstore.engine.domains import Chords, Domain
@@ -16,25 +15,10 @@ from invstore.engine.observations.noisy import Noisy
 from invstore.engine.setting import Setting
 from invstore.errors import InputError
 from invstore.inference import observed
+from invstore.inference.balls import AroundTruth
 from invstore.inference.posterior import Posterior
 from invstore.inference.scene import Observations, Scene
-from invstore.inference.units import Axis, Chart, Scale
-
-
-@dataclass
-class AroundTruth:
-    """Distances in the declared norm."""
-
-    estimate: posterior.Estimate
-    level: float
-
-    def metrics(self) -> dict[str, float]:
-        return {name: float(v[0]) for name, v in self.estimate.metrics(self.level).items()}
-
-    def mass_outside(self, radius: float) -> float:
-        if not isinstance(self.estimate, posterior.Posterior):
-            raise InputError("this estimator has no posterior, and so no mass.")
-        return 1 - self.estimate.mass_within(radius)
+from invstore.inference.units import Axis, Chart, Quantity
 
 
 def replay(plain: Mapping[str, Any], n: int, seed: int, label: str | None) -> Posterior:
@@ -75,10 +59,10 @@ def replay(plain: Mapping[str, Any], n: int, seed: int, label: str | None) -> Po
         title=f"{label or setting.prior.kind}, β = {setting.beta:g}, n = {size}, seed {seed}",
         points=501,
     )
-    return Posterior(estimate.function(), scene, AroundTruth(estimate, setting.level), {})
+    return Posterior(estimate.function(), scene, AroundTruth(estimate, setting.level))
 
 
 def _chart(domain: Domain, name: str) -> Chart:
     names = ["x"] if domain.dimension == 1 else ["x₁", "x₂", "x₃"][: domain.dimension]
     names = ["s", "θ"] if isinstance(domain, Chords) else names
-    return Chart(domain=domain, axes=tuple(map(Axis, names)), scale=Scale(name))
+    return Chart(domain=domain, axes=tuple(map(Axis, names)), quantity=Quantity(name))

@@ -14,7 +14,8 @@ class Request:
     model: Model
     operator: Operator
     prior: Prior | None
-    given: frozenset[str]  # The parameters of the prior that the user set.
+    has_basis: bool  # Whether the user set that of the prior.
+    has_scale: bool
     domain: Any
     offset: float | None
     per: str | None

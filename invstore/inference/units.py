@@ -69,7 +69,7 @@ class Axis:
         return np.asarray((self.low + steps).where(u < 1, self.high))
 
 
-class Scale(NamedTuple):
+class Quantity(NamedTuple):
     """A user's value is shift + factor × the engine's."""
 
     name: str
@@ -83,7 +83,7 @@ class Chart:
 
     domain: Domain
     axes: tuple[Axis, ...]
-    scale: Scale
+    quantity: Quantity
     reach: float = 0.0  # How far past the domain it extends, as a share of each side.
     spelling: Spelling = field(default_factory=Spelling)
 

@@ -13,8 +13,8 @@ from functools import cached_property
 import numpy as np
 
 from invstore.engine.arrays import Floats, first
-from invstore.engine.fitting.columns import Columns
 from invstore.engine.fitting.measurements import Measurements
+from invstore.engine.fitting.regressors import Regressors
 from invstore.engine.fitting.shrinkage import Reduced, Shrinkage
 from invstore.engine.fitting.shrunk import Shape, Shrunk
 from invstore.engine.fitting.wide import Padded, needs_other_basis
@@ -44,16 +44,16 @@ class Matern:
     waves: int
 
     @cached_property
-    def columns(self) -> Columns:
+    def regressors(self) -> Regressors:
         operator = self.operator
         system = Padded(operator.dimension) if needs_other_basis(operator) else operator.basis
         plane = int(np.sum(system.frequency(first(8)) == 0)) or 1
-        return Columns(operator, system, plane + self.waves, self.offset)
+        return Regressors(operator, system, plane + self.waves, self.offset)
 
     @property
     def flat(self) -> int:
-        """How many columns have a flat prior."""
-        return self.columns.width - self.waves
+        """How many regressors have a flat prior."""
+        return self.regressors.width - self.waves
 
     def lattice(self) -> list[Node]:
         """The nodes whose length the waves resolve."""
@@ -69,7 +69,7 @@ class Matern:
     @cached_property
     def _frequencies(self) -> Floats:
         """Of the waves, in radians."""
-        return np.pi * self.columns.system.frequency(first(self.columns.terms))[-self.waves :]
+        return np.pi * self.regressors.system.frequency(first(self.regressors.terms))[-self.waves :]
 
 
 class MaternPosterior(Shrunk):
@@ -77,7 +77,7 @@ class MaternPosterior(Shrunk):
 
     def __init__(self, data: Measurements, prior: Matern, starts: Iterable[Node]) -> None:
         self._data, self.waves = data, prior.waves
-        reduced = Reduced(data, prior.columns, prior.flat)
+        reduced = Reduced(data, prior.regressors, prior.flat)
         nodes, self.rank = _explore(reduced, prior, starts), len(reduced.matrix)
         self.mode = max(nodes, key=lambda node: nodes[node].log_evidence)
         joint = np.array([sizes.log_joint for sizes in nodes.values()])

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from invstore.engine.arrays import Floats, chunks, totals
-from invstore.engine.fitting.columns import Columns
+from invstore.engine.fitting.regressors import Regressors
 from invstore.engine.functions import View
 
 # The polynomial through these nodes follows so many half-waves to within rounding.
@@ -42,29 +42,29 @@ class Measurements:
             known=sd is not None,
         )
 
-    def triangle(self, columns: Columns) -> Floats:
-        """R with |R·(c, −1)|² = Σ (Y_i − columns(x_i)·c)²/s_i², for every c.
+    def triangle(self, regressors: Regressors) -> Floats:
+        """R with |R·(c, −1)|² = Σ (Y_i − regressors(x_i)·c)²/s_i², for every c.
 
         It comes from a QR factorisation: a Gram matrix would lose noise below 10⁻⁷ of the signal.
         """
         from scipy.linalg import lapack
 
-        width, panels = columns.width, math.ceil(columns.half_waves / _HALF_WAVES)
+        width, panels = regressors.width, math.ceil(regressors.half_waves / _HALF_WAVES)
         triangle = np.zeros((width + 1, width + 1), order="F")
         triangle[-1, -1] = math.sqrt(self.scatter)
         entries = max(2**18, 512 * width)
         if panels and self.y.size > 2 * panels * _NODES.size:
             parts = chunks(panels, width * _NODES.size, entries)
-            blocks = (self._condensed(columns, panels, part) for part in parts)
+            blocks = (self._condensed(regressors, panels, part) for part in parts)
         else:
-            blocks = (self._rows(columns, part) for part in chunks(self.y.size, width, entries))
+            blocks = (self._rows(regressors, part) for part in chunks(self.y.size, width, entries))
         for block in blocks:
             triangle = lapack.dtpqrt(0, min(32, width), triangle, block, overwrite_a=1)[0]
         return triangle
 
-    def stepped(self, columns: Columns, flat: int) -> Floats:
-        """The same with a row for each point, and triangular only in the first `flat` columns."""
-        block = self._rows(columns, slice(None))
+    def stepped(self, regressors: Regressors, flat: int) -> Floats:
+        """The same with a row for each point, and triangular only in its first `flat` columns."""
+        block = self._rows(regressors, slice(None))
         directions = np.linalg.qr(block[:, :flat])[0]
         head, last = directions.T @ block, np.zeros(block.shape[1])
         block -= directions @ head
@@ -86,12 +86,12 @@ class Measurements:
         variance = max((residuals @ residuals + self.scatter) / self.n, least)
         return float(residuals[pairs].prod(axis=1).sum() / variance / math.sqrt(len(pairs)))
 
-    def _rows(self, columns: Columns, part: slice) -> Floats:
-        block = np.column_stack([columns(View(self.x[part], True)), self.y[part]])
+    def _rows(self, regressors: Regressors, part: slice) -> Floats:
+        block = np.column_stack([regressors(View(self.x[part], True)), self.y[part]])
         block *= np.sqrt(self.weights[part, None])
         return block
 
-    def _condensed(self, columns: Columns, panels: int, part: slice) -> Floats:
+    def _condensed(self, regressors: Regressors, panels: int, part: slice) -> Floats:
         """A few rows that stand for all the points in each of these equal panels of [0, 1].
 
         In a panel every column is a polynomial, so the cost of a point does not grow with them.
@@ -103,6 +103,6 @@ class Measurements:
             own = slice(starts[panel], starts[panel + 1])
             local = np.column_stack([vander(2 * (panels * self.x[own] - panel) - 1), self.y[own]])
             local = np.asarray(np.linalg.qr(local * np.sqrt(self.weights[own, None]), mode="r"))
-            at_nodes = columns(View((panel + (1 + _NODES) / 2) / panels, True))
+            at_nodes = regressors(View((panel + (1 + _NODES) / 2) / panels, True))
             rows.append(np.column_stack([local[:, :-1] @ inverse @ at_nodes, local[:, -1]]))
         return np.vstack(rows)

@@ -1,6 +1,7 @@
 """A study's prior on a user's data, with what they leave open taken from a default fit."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,12 @@ _LEAST_NOISE = 1e-5  # Of the range of y. Below it the evidence is lost to round
 _FEW = 64  # Terms.
 
 
+class Named(NamedTuple):
+    function: RandomFunction
+    unit: float  # Of the prior's scale.
+    waves: int  # So many follow the data.
+
+
 def named_posterior(
     data: Measurements,
     operator: Operator,
@@ -28,8 +35,8 @@ def named_posterior(
     system: System,
     offset: bool,
     unit: float | None,
-) -> tuple[RandomFunction, float]:
-    """The posterior, and the unit of the prior's scale. If not given, that is the size of f."""
+) -> Named:
+    """`unit` is that of the prior's scale. If it is not given, it is the size of f."""
     task = Task(data=data, offset=offset, free_scale=unit is None, sigma=1, terms=_FEW)
     if unit is None or not data.known or data.y.size > _FEW:
         pilot = default_posterior(data, operator, offset)
@@ -44,5 +51,5 @@ def named_posterior(
     hierarchy = scaled.hierarchy(measured(task, operator, task.sigma))
     hierarchy = replace(hierarchy, operator=operator, basis=system)
     if isinstance(hierarchy, Fixed | Continuous):
-        return gaussian_posterior(task, hierarchy), unit
-    return SeriesPosterior(task, hierarchy), unit
+        return Named(gaussian_posterior(task, hierarchy), unit, 2 * task.terms)
+    return Named(SeriesPosterior(task, hierarchy), unit, 2 * task.terms)

@@ -11,27 +11,27 @@ from typing import Any
 import numpy as np
 
 from invstore.engine.arrays import Floats
-from invstore.engine.fitting.columns import Columns
 from invstore.engine.fitting.measurements import Measurements
+from invstore.engine.fitting.regressors import Regressors
 from invstore.errors import InputError
 
 _ROUNDING = 1e-14
-_LARGE = 200  # Rows.
+_LARGE = 200  # The side of a matrix from which it pays to save work.
 
 
 class Reduced:
-    """The data less what the first `flat` columns explain: `scores` = `matrix`·c + σZ."""
+    """The data less what the first `flat` regressors explain: `scores` = `matrix`·c + σZ."""
 
-    def __init__(self, data: Measurements, columns: Columns, flat: int) -> None:
+    def __init__(self, data: Measurements, regressors: Regressors, flat: int) -> None:
         from scipy.linalg import qr_multiply
 
-        is_short = columns.width > max(len(data.x), _LARGE)
-        rows = data.stepped(columns, flat) if is_short else data.triangle(columns)
+        is_short = regressors.width > max(len(data.x), _LARGE)
+        rows = data.stepped(regressors, flat) if is_short else data.triangle(regressors)
         head = rows[:flat, :flat]
         pivots = np.abs(np.diag(head))
         if (pivots <= 1e-9 * np.linalg.norm(head, axis=0)).any():
             raise InputError("x has too few distinct points, or all in a line, to fit a trend.")
-        self.data, self.columns, self.flat, self.freedom = data, columns, flat, data.n - flat
+        self.data, self.regressors, self.flat, self.freedom = data, regressors, flat, data.n - flat
         # Given c, the flat coefficients are anchor − coupling·c + σ·root·Z.
         self.root = np.linalg.inv(head)
         self.coupling = self.root @ rows[:flat, flat:-1]
@@ -60,7 +60,7 @@ class Shrinkage:
         self.reduced, self.scales, self.most = reduced, scales, math.inf
         matrix = reduced.matrix * scales
         self._right: list[Any]  # The factors of V. Its product would take more time and memory.
-        if quick and len(matrix) > _LARGE:
+        if quick and matrix.size > _LARGE**2:
             squares, left = np.linalg.eigh(matrix @ matrix.T)
             seen = squares > 1e-12 * squares[-1]
             left, self._singular = left[:, seen], np.sqrt(squares[seen])

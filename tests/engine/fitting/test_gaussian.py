@@ -6,7 +6,7 @@ import invstore
 from invstore.engine.fitting import gaussian
 from invstore.errors import LimitError
 
-N = 1024  # All points are multiples of 1/N, where the infinite sums fold into zeta functions.
+N = 128  # All points are multiples of 1/N, where the infinite sums fold into zeta functions.
 RNG = np.random.default_rng(0)
 X = np.append([0, N], RNG.integers(0, N, 78)) / N
 Y = np.sin(8 * np.pi * X**2) + 0.05 * RNG.standard_normal(X.size)
@@ -49,7 +49,7 @@ def cells(low, high, count):
         {"kind": "gaussian", "smoothness": 0.5},
         {"kind": "gaussian_mixture"},
         {"kind": "gaussian_adaptive"},
-        {"kind": "gaussian_adaptive", "scale": 1},
+        {"kind": "gaussian_adaptive", "scale": 10},
     ],
     ids=str,
 )
@@ -68,7 +68,7 @@ def test_a_named_prior_has_the_posterior_of_all_its_terms(prior):
         normal = np.exp(-(np.log(factors) ** 2) / 50) / np.sqrt(50 * np.pi)
         density = 2 * np.exp(-(factors**-2)) / factors**2 if "mixture" in prior["kind"] else normal
         log_prior = log_prior + step + np.log(density)[:, None]
-    logs, means, squares = kriging(orders, factors * size**is_free, sigmas, Y - level)
+    logs, means, squares = kriging(orders, factors * prior.get("scale", size), sigmas, Y - level)
     evidence = special.logsumexp(logs + log_prior)
     weights = np.exp(logs + log_prior - evidence)
     mean = np.tensordot(weights, means, 3)
@@ -89,7 +89,7 @@ def test_an_adaptive_prior_without_a_scale_does_not_take_the_noise_for_roughness
 
 
 def test_empirical_bayes_takes_the_smoothness_with_the_greatest_evidence():
-    orders = np.linspace(0.3, 0.6, 151)
+    orders = np.linspace(0.3, 0.8, 251)
     logs = next(kriging(orders, np.ones(1), np.array([0.05]), Y)).ravel()
     prior = {"kind": "gaussian_adaptive", "method": "empirical", "scale": 1}
     law = invstore.fit(X, Y, prior=prior, sigma=0.05).hyperparameters

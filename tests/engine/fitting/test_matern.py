@@ -16,7 +16,7 @@ AT = np.array([0, 0.3, 0.77, 1])
 
 def kriging(prior, x, y, sd, known, view):
     """The mixture over every node and ratio, in observation space and with no pooling."""
-    design, seen = prior.columns(View(x, True)) / sd[:, None], prior.columns(view)
+    design, seen = prior.regressors(View(x, True)) / sd[:, None], prior.regressors(view)
     (flat, rough), (flat_at, rough_at) = (np.split(m, [prior.flat], 1) for m in (design, seen))
     y, free = y / sd, len(y) - prior.flat
     lengths = np.exp(np.arange(0, 36, 0.25))
@@ -104,7 +104,7 @@ def test_the_waves_have_the_matern_variogram(dim):
     prior, length = matern.Matern(Identity(dim=dim), False, 4000), 0.15
     lags = np.array([0, 0.1, 0.2, 0.3])
     x = 0.35 + (lags if dim == 1 else np.outer(lags, [0.6, 0.8]))
-    paths = prior.columns(View(x))[:, prior.flat :] * prior.scales(1.5, length)
+    paths = prior.regressors(View(x))[:, prior.flat :] * prior.scales(1.5, length)
     variogram, r = ((paths[1:] - paths[0]) ** 2).sum(axis=1), np.sqrt(3) * lags[1:] / length
     ratios = variogram / (1 - (1 + r) * np.exp(-r))
     assert all(a == pytest.approx(b, rel=0.01) for a, b in itertools.pairwise(ratios))

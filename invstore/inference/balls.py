@@ -1,15 +1,34 @@
-"""Balls around the posterior mean, for data that have no truth."""
+"""The distances of a posterior: to the truth if there is one, and else to its mean."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from invstore.engine import posterior
 from invstore.engine.arrays import Floats
 from invstore.engine.functions import RandomFunction, View
+from invstore.errors import InputError
 from invstore.inference import bands
 from invstore.inference.scene import Scene
 
 _BATCH = 1000
+
+
+@dataclass
+class AroundTruth:
+    """Distances in the declared norm."""
+
+    estimate: posterior.Estimate
+    level: float
+
+    def metrics(self) -> dict[str, float]:
+        return {name: float(v[0]) for name, v in self.estimate.metrics(self.level).items()}
+
+    def mass_outside(self, radius: float) -> float:
+        if not isinstance(self.estimate, posterior.Posterior):
+            raise InputError("this estimator has no posterior, and so no mass.")
+        return 1 - self.estimate.mass_within(radius)
 
 
 class AroundMean:
@@ -23,10 +42,12 @@ class AroundMean:
         self._view = View(domain.lattice((np.arange(side) + 0.5) / side))
 
     def metrics(self) -> dict[str, float]:
-        spread = self._scene.function.scale.factor * np.sqrt(np.mean(self._moments[1] ** 2))
+        spread = self._scene.function.quantity.factor * np.sqrt(np.mean(self._moments[1] ** 2))
         radius = np.quantile(self._distances, self._scene.level)
         chain = {name: float(v[0]) for name, v in self._source.extras().items() if name == "ess"}
-        return {"spread": float(spread), "credible_radius": float(radius)} | chain
+        values, probabilities, _ = self._scene.hyperposterior(self._function)
+        means = {f"posterior_{name}": float(probabilities @ v) for name, v in values.items()}
+        return {"spread": float(spread), "credible_radius": float(radius)} | chain | means
 
     def mass_outside(self, radius: float) -> float:
         return float(np.mean(self._distances > radius))
@@ -42,7 +63,7 @@ class AroundMean:
         while found.size < 20_000 and not (found.size and _precise(found)):
             draws = self._function.draws(self._view, _BATCH, rng) - self._moments[0]
             found = np.append(found, np.sqrt(np.mean(draws**2, axis=1)))
-        return self._scene.function.scale.factor * found
+        return self._scene.function.quantity.factor * found
 
 
 def _precise(distances: Floats) -> bool:

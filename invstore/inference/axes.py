@@ -36,7 +36,7 @@ def ranges(x: list[Column], per: str | None, margin: float = 0) -> list[Axis]:
 
 def regression_axes(x: list[Column], request: Request) -> list[Axis]:
     """Where the ends of the domain matter, they are never taken from the data's range."""
-    operator, own = request.operator, request.operator.nature
+    operator, nature = request.operator, request.operator.nature
     if len(x) != operator.dimension:
         raise InputError(f"{operator.kind} has dimension {operator.dimension}, but x has {len(x)}.")
     is_cube = isinstance(operator.domain, Cube)
@@ -44,15 +44,15 @@ def regression_axes(x: list[Column], request: Request) -> list[Axis]:
         if not is_cube:
             raise InputError(f"{operator.kind} takes no domain: scale x to {operator.domain}.")
         axes = given_axes(x, request)
-        if own.radial and axes[0].low != 0:
+        if nature.radial and axes[0].low != 0:
             raise InputError(f"under {operator.kind} x is a radius, so the domain starts at 0.")
         return axes
-    if own.direct or (own.unbounded and request.offset is None):
+    if nature.direct or (nature.unbounded and request.offset is None):
         return ranges(x, request.per)
     if all(column.dtype.kind == "f" for column in x):
         if not is_cube or all(0 <= c.min() < 0.2 and 0.8 < c.max() <= 1 for c in x):
             return [Axis(str(column.name)) for column in x]
-        if own.unbounded and x[0].min() == 0:
+        if nature.unbounded and x[0].min() == 0:
             return ranges(x, request.per)
-    why = "the offset is y at its start" if own.unbounded else f"{operator.kind} needs its ends"
+    why = "the offset is y at its start" if nature.unbounded else f"{operator.kind} needs its ends"
     raise InputError(f"give the domain: {why}, which the data do not show.")

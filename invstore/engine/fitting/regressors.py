@@ -15,7 +15,7 @@ _SAME = 1e-10  # Points this close differ by rounding.
 
 
 @dataclass(frozen=True)
-class Columns:
+class Regressors:
     """Any offset, then the first terms of a system, and then a spike at each of some points.
 
     All later terms are so fine that they act as white noise. Where the data see f itself, they see

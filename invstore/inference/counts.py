@@ -14,14 +14,14 @@ from invstore.engine.operators import Identity
 from invstore.engine.priors.gaussian import Gaussian
 from invstore.engine.sampling.pooled import Derived
 from invstore.errors import InputError
-from invstore.inference import frames
-from invstore.inference.around import AroundMean
+from invstore.inference import axes
+from invstore.inference.balls import AroundMean
 from invstore.inference.observed import counted
 from invstore.inference.posterior import Posterior
 from invstore.inference.request import Request
 from invstore.inference.samples import Sample
 from invstore.inference.scene import Scene
-from invstore.inference.units import Axis, Chart, Scale
+from invstore.inference.units import Axis, Chart, Quantity
 
 # On the log density or the latent function, with a free scale.
 _DEFAULT = Gaussian.model_validate({"smoothness": 2})
@@ -30,12 +30,14 @@ _DEFAULT = Gaussian.model_validate({"smoothness": 2})
 def fit_density(sample: Sample, request: Request) -> Posterior:
     _check(sample, request)
     [axis] = (
-        frames.given_axes(sample.x, request)
+        axes.given_axes(sample.x, request)
         if request.domain is not None
         else [_support(sample, request)]
     )
-    scale = Scale(f"density per {axis.per}" if axis.per else "density", 1 / axis.length)
-    chart = Chart(domain=Identity().domain, axes=(axis,), scale=scale, spelling=request.spelling)
+    quantity = Quantity(f"density per {axis.per}" if axis.per else "density", 1 / axis.length)
+    chart = Chart(
+        domain=Identity().domain, axes=(axis,), quantity=quantity, spelling=request.spelling
+    )
     data = DensityData.observed(chart.inward(sample.x))
     chart = replace(chart, reach=1e9)
     return _posterior(data, chart, chart, request)
@@ -50,14 +52,14 @@ def fit_binary(sample: Sample, request: Request) -> Posterior:
         raise InputError(f"{sample.y.name} is {y[0]:g} in every row, so there is nothing to fit.")
     image = Chart(
         domain=Identity().domain,
-        axes=tuple(frames.regression_axes(sample.x, request)),
-        scale=Scale(f"probability of {sample.y.name}"),
+        axes=tuple(axes.regression_axes(sample.x, request)),
+        quantity=Quantity(f"probability of {sample.y.name}"),
         spelling=request.spelling,
     )
     data = BinaryData.observed(image.inward(sample.x), y, link)
-    image = replace(image, reach=REACH * ("basis" not in request.given))
+    image = replace(image, reach=REACH * (not request.has_basis))
     name = {"logistic": "log odds"}.get(link, link)
-    latent = replace(image, scale=Scale(f"{name} of {sample.y.name}"))
+    latent = replace(image, quantity=Quantity(f"{name} of {sample.y.name}"))
     return _posterior(data, latent, image, request)
 
 
@@ -73,7 +75,7 @@ def _check(sample: Sample, request: Request) -> None:
 
 def _support(sample: Sample, request: Request) -> Axis:
     """Past each extreme by the span of the outer five values: far for a tail, not for an edge."""
-    [axis], ordered = frames.ranges(sample.x, request.per), sample.x[0].sort_values()
+    [axis], ordered = axes.ranges(sample.x, request.per), sample.x[0].sort_values()
     least, inner = (axis.high - axis.low) / len(ordered), min(4, len(ordered) // 2)
     low = axis.low - max(ordered.iloc[inner] - axis.low, least)
     high = axis.high + max(axis.high - ordered.iloc[-1 - inner], least)
@@ -81,7 +83,7 @@ def _support(sample: Sample, request: Request) -> Axis:
 
 
 def _posterior(data: Counts, own: Chart, image: Chart, request: Request) -> Posterior:
-    wide, free_scale = "basis" not in request.given, "scale" not in request.given
+    wide, free_scale = not request.has_basis, not request.has_scale
     function = counts_posterior(data, request.prior or _DEFAULT, wide=wide, free_scale=free_scale)
     source = function.series if isinstance(function, Derived) else function
     function = Supported(function) if request.model.estimates_density else function
@@ -92,6 +94,6 @@ def _posterior(data: Counts, own: Chart, image: Chart, request: Request) -> Post
         level=request.level,
         observations=lambda: counted(data),
         title=f"{request.label}, n = {data.n:,}",
+        log_jacobian=data.n * np.log(own.quantity.factor),
     )
-    evidence = {"log_evidence": data.n * np.log(own.scale.factor)}
-    return Posterior(function, scene, AroundMean(function, scene, source), evidence)
+    return Posterior(function, scene, AroundMean(function, scene, source))

@@ -124,7 +124,7 @@ class Binary(Counting):
     link: Literal["logistic", "probit"] = Field("logistic", description="The function Ψ.")
 
     def sizes(self, design: Design, operator: Operator) -> Sizes:
-        return Sizes() if Tally.is_counted(design) else super().sizes(design, operator)
+        return Sizes() if design.law else super().sizes(design, operator)
 
     def simulate(self, setting: "Setting", n: int, rng: np.random.Generator) -> Data:
         tally = Tally.drawn(setting.design, n, rng)

@@ -106,7 +106,7 @@ def kernel_target(data: DensityData, penalty: float, concentration: float, margi
             return replace(
                 Target.of(*(found[i] for i in states)),
                 log_prior=-penalty * counts[states],
-                values={"posterior_terms": 1.0 * counts[states]},
+                hyperparameters={"terms": 1.0 * counts[states]},
                 borders=tuple(np.flatnonzero(~np.isin(states, kept))),
             )
         top *= 2

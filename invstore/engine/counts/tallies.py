@@ -7,7 +7,7 @@ import numpy as np
 from invstore.engine.arrays import Floats, Ints, spread_out
 from invstore.engine.counts.data import FINEST, truth_at
 from invstore.engine.data import BetaLaw, Data, Sample
-from invstore.engine.designs import Design, Grid
+from invstore.engine.designs import Design
 from invstore.engine.memory import remembered
 from invstore.engine.observations import Points, Scattered
 from invstore.engine.operators import Operator
@@ -32,23 +32,19 @@ class Tally(Sample):
 
     @classmethod
     def drawn(cls, design: Design, n: int, rng: np.random.Generator) -> "Tally":
-        if design.is_random and design.law:
+        """A design with a law needs no pass over its points, so that n may be of any size."""
+        if design.law and design.is_random:
             counts = rng.multinomial(n, cell_masses(design.law))
-        elif n <= FINEST:
-            return cls.of(design.sample(Identity(), n, rng).points(Identity()), design.law)
-        elif design == Grid():
-            edges = np.arange(FINEST + 1)
-            counts = np.diff(edges * (n // FINEST) + (edges * (n % FINEST) + FINEST // 2) // FINEST)
+        elif design.law and n > FINEST:
+            below = cell_masses(design.law).cumsum()
+            counts = np.diff(np.round(n * (below / below[-1])), prepend=0).astype(np.int64)
         else:
             x = design.sample(Identity(), n, rng).points(Identity())
+            if n <= FINEST:
+                return cls.of(x, design.law)
             counts = np.histogram(x, FINEST, (0, 1))[0]
         cells = np.flatnonzero(counts)
         return cls(_SITES.x[cells], 1.0 * counts[cells], design.law, cells)
-
-    @staticmethod
-    def is_counted(design: Design) -> bool:
-        """Whether the design needs no pass over its points, so that n may be of any size."""
-        return design == Grid() or bool(design.is_random and design.law)
 
     def values(self, truth: Coefficients) -> Floats:
         if self.cells is None:

@@ -113,6 +113,7 @@ def approximate(
     for attempt in range(_ROUNDS):
         value, gradient = likelihood.evaluate((seen * xi)[None])
         latest = likelihood.information_near(seen * xi)
+        # Under a Gaussian law, one factorisation serves for as long as the information does.
         if latest is not known or parabolas is not fitted:
             known, fitted, information = latest, parabolas, latest * np.outer(seen, seen)
             factor, root = _factors(information, fitted.precision)
@@ -130,7 +131,10 @@ def approximate(
             # The terms past M are fitted where they would be if they were let in.
             parabolas = _parabolas(law, np.where(free, xi, expanded.at + root @ step), sd)
     else:
-        raise LimitError(f"the posterior's mode has not been found in {_ROUNDS} Newton steps")
+        raise LimitError(
+            f"the posterior's mode has not been found in {_ROUNDS} Newton steps; there may be "
+            "none, as for a density whose sample has only a few distinct values"
+        )
 
     centre = factor @ expanded.at + step
     peak = value[0] + fitted(expanded.at).sum() + step @ step / 2

@@ -101,13 +101,15 @@ class Chains:
             if (ess := self.ess()) >= _MIXED * self.least:
                 return
             effort = (self._steps * self._turns + _SWEEP * self._sweeps) * self._thinning
-            if effort > most:
+            # A round that falls far short foretells several more doublings.
+            shortfall = _MIXED * self.least / ess
+            if effort * max(1, shortfall / 3) > most:
                 raise LimitError(
                     f"the Markov chains have not mixed: {self.least:,} draws, each after "
                     f"{effort:,.0f} steps, have an effective sample size of {ess:.0f}; "
                     "the posterior is too far from a Gaussian one"
                 )
-            if self._thinning > self._turns and ess < _MIXED * self.least / 3:
+            if self._thinning > self._turns and shortfall > 3:
                 self._turns *= 2
             else:
                 self._thinning *= 2

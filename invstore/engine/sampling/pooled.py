@@ -22,12 +22,7 @@ class Pooled(RandomFunction):
         self.chains, self.stride, target = chains, chains.count, chains.target
         self.most = int(np.clip(2**24 // target.size, chains.least, 2**18))
         self.usual = int(np.clip(2**19 // target.size, chains.least, 4096))
-        states = self.first(self.usual)[0]
-        self.hyperposterior = Hyperposterior(
-            {name.removeprefix("posterior_"): values for name, values in target.values.items()},
-            np.bincount(states, minlength=target.terms.size) / states.size,
-            np.nan,
-        )
+        self.hyperposterior = self._visits(self.first(self.usual)[0])
 
     @abstractmethod
     def values(self, view: View, states: Ints, f: Floats, rng: np.random.Generator) -> Floats:
@@ -55,9 +50,14 @@ class Pooled(RandomFunction):
 
     def extras(self) -> dict[str, Floats]:
         """From all draws so far."""
-        states = self.chains.draws.states
-        means = {name: values[states].mean() for name, values in self.chains.target.values.items()}
-        return {name: np.array([v]) for name, v in (means | {"ess": self.chains.ess()}).items()}
+        values, probabilities, _ = self._visits(self.chains.draws.states.ravel())
+        means = {f"posterior_{name}": probabilities[None] @ v for name, v in values.items()}
+        return means | {"ess": np.array([self.chains.ess()])}
+
+    def _visits(self, states: Ints) -> Hyperposterior:
+        target = self.chains.target
+        shares = np.bincount(states, minlength=target.terms.size) / states.size
+        return Hyperposterior(target.hyperparameters, shares, np.nan)
 
 
 class PooledSeries(Pooled):

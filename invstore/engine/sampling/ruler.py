@@ -10,13 +10,13 @@ from invstore.engine.gauges import Gauge
 from invstore.engine.sampling.chains import Chains
 from invstore.engine.sampling.pooled import PooledSeries
 
-_UNEVEN = 4.0  # The mean square of the states' sizes over their squared mean.
+_UNEVEN = 4.0  # The mean square of the states' spreads over their squared mean.
 
 
 class GaugeRuler(Ruler):
     """Under a severely smoothing operator, rare states with one more term make most of the spread.
 
-    Other chains then visit each state in proportion to its size too, and their draws are weighted.
+    Other chains then favour each state by its share of the spread, and their draws are weighted.
     """
 
     def __init__(self, series: PooledSeries, gauge: Gauge, rng: np.random.Generator) -> None:
@@ -27,12 +27,14 @@ class GaugeRuler(Ruler):
         self._series, target = series, series.chains.target
         self._weights: Floats | None = None
         if target.terms.size > 1:
-            sizes = target.spreads(gauge.rows) + self._tails + np.finfo(float).tiny
-            sizes /= target.weights @ sizes
-            if target.weights @ sizes**2 > _UNEVEN:
-                tilted = Chains(replace(target, log_prior=target.log_prior + np.log1p(sizes)), rng)
+            spreads = target.spreads(gauge.rows) + self._tails + np.finfo(float).tiny
+            spreads /= target.weights @ spreads
+            if target.weights @ spreads**2 > _UNEVEN:
+                tilted = Chains(
+                    replace(target, log_prior=target.log_prior + np.log1p(spreads)), rng
+                )
                 self._series = PooledSeries(tilted)
-                self._weights = 1 / (1 + sizes)
+                self._weights = 1 / (1 + spreads)
 
     def measure(self, count: int) -> Distances:
         series, gauge = self._series, self._gauge

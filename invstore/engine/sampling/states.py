@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from invstore.engine.arrays import Floats, first
-from invstore.engine.hierarchy import Continuous, Fixed, Hierarchy, Truncated
+from invstore.engine.hierarchy import Continuous, Fixed, Hierarchy, Truncated, hyperparameter
 from invstore.engine.sampling.approximation import Approximation, approximate
 from invstore.engine.sampling.likelihood import Likelihood
 from invstore.engine.sampling.profile import Profile
@@ -64,9 +64,9 @@ def _truncated(prior: Truncated, source: Source, margin: float) -> Target:
             if score[best - 1] < score[before - 1] + 1:
                 break
         # A value with large variances counts more in the spread than its probability says.
-        sizes = np.log(np.cumsum(found.scales**2 @ found.root**2) + np.finfo(float).tiny)
-        mean = np.logaddexp.reduce(score + sizes) - np.logaddexp.reduce(score)
-        slack = np.maximum(sizes - mean, 0)
+        spreads = np.log(np.cumsum(found.scales**2 @ found.root**2) + np.finfo(float).tiny)
+        mean = np.logaddexp.reduce(score + spreads) - np.logaddexp.reduce(score)
+        slack = np.maximum(spreads - mean, 0)
         plausible = np.flatnonzero(score + slack > score.max() - margin) + 1
         hidden = terms < MAX_TERMS and source.hides(terms)
         if plausible[-1] + max(2, terms // 8) <= terms and not hidden:
@@ -79,7 +79,7 @@ def _truncated(prior: Truncated, source: Source, margin: float) -> Target:
         which=np.zeros(counts.size, int),
         terms=counts,
         log_prior=prior.log_weights(counts),
-        values={prior.variable: counts.astype(float)},
+        hyperparameters={hyperparameter(prior): counts.astype(float)},
         priors=[prior.given(count) for count in counts],
         borders=(0, counts.size - 1) if counts[0] > 1 else (counts.size - 1,),
     )
@@ -103,7 +103,7 @@ def _continuous(prior: Continuous, source: Source, margin: float) -> Target:
             target = replace(
                 Target.of(*map(profile.given, thetas)),
                 log_prior=prior.log_density(thetas),
-                values={prior.variable: prior.value(thetas)},
+                hyperparameters={hyperparameter(prior): prior.value(thetas)},
                 priors=[prior.given(theta) for theta in thetas],
                 borders=tuple(np.flatnonzero(scores < scores.max() - margin + 3)),
             )

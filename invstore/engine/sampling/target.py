@@ -51,7 +51,7 @@ class Target:
     which: Ints  # For each state, its approximation.
     terms: Ints
     log_prior: Floats
-    values: dict[str, Floats] = field(default_factory=dict)  # By the hyperparameter's variable.
+    hyperparameters: dict[str, Floats] = field(default_factory=dict)  # In each state.
     priors: list[Fixed] = field(default_factory=list)  # Of a series, in each state.
     borders: tuple[int, ...] = ()  # The states next to those that were left out.
 

@@ -54,6 +54,15 @@ def test_outcomes_follow_the_link_of_the_centred_truth(n, design):
         assert abs(test @ (data.successes - data.counts * chances)) < 4 * np.sqrt(variance)
 
 
+@pytest.mark.parametrize("design", ["grid", "gauss"])
+def test_a_large_design_is_counted_to_within_a_point(design):
+    n, cell = 200_003, setting(model="binary", design=design)
+    x = cell.design.sample(cell.operator, n, None).points(cell.operator)
+    data = simulated(n, model="binary", design=design)
+    ends = np.ceil(data.x * 2**16) / 2**16
+    assert np.abs(data.counts.cumsum() - np.searchsorted(x, ends)).max() <= 1
+
+
 @pytest.mark.parametrize(
     ("name", "log"), [("logistic", special.log_expit), ("probit", special.log_ndtr)]
 )

@@ -60,7 +60,7 @@ def test_a_named_prior_has_the_posterior_of_all_its_terms(prior):
     sigmas, log_prior = cells(default.summary()["posterior_sigma"] / 5, 0.3, 50)
     orders, factors = np.array([prior.get("smoothness", 1)]), np.ones(1)
     if prior["kind"] == "gaussian_adaptive":
-        orders, step = cells(0.1, np.log(X.size), 60)
+        orders, step = cells(0.1, np.log(X.size), 50 if is_free else 250)
         density = orders * np.exp(-orders) / (np.exp(-0.1) - 1 / X.size)
         log_prior = log_prior + step + np.log(density)[:, None, None]
     if is_free:

@@ -192,7 +192,7 @@ def _batches(
     The rest of a draw then varies it little and costs the most, so versions share it.
     """
     rows, sampler = piece.split()
-    leading = synthesis(rows).astype(float)
+    leading = synthesis(rows)
 
     def versions(centres: Floats) -> Iterator[Floats]:
         while True:

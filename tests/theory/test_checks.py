@@ -120,3 +120,10 @@ def test_the_command_prints_records(tmp_path, command):
     failing = [(row["beta"], row["check"]) for row in records if row["holds"] is False]
     assert failing == [(1, "Smoothing (8)"), (2, "Smoothing (8)")]
     assert "prior = galerkin, beta = 2" in command("check", str(path)).out
+
+
+@pytest.mark.parametrize("gamma", [8, 20])
+def test_rounding_refutes_nothing_that_holds_in_the_eigenbasis(gamma):
+    found, system = given(operator={"kind": "convolution", "gamma": gamma})
+    both = [own.findings(found.operator, system, 2) for own in (approximation, smoothing)]
+    assert False not in {row.holds for findings in both for row in findings}

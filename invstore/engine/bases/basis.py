@@ -92,7 +92,12 @@ class System(ABC):
             return lambda c: self.combine(x, c.T).T
         parts, k = chunks(len(x), terms), first(terms)
         table = np.concatenate([self.values(x[i], k) for i in parts], dtype=np.float32)
-        return lambda c: c.astype(np.float32) @ table[:, : c.shape[1]].T
+
+        def tabulated(c: Floats) -> Floats:
+            unit = np.abs(c).max(initial=1e-300)  # Single precision has a narrow range.
+            return np.asarray((c / unit).astype(np.float32) @ table[:, : c.shape[1]].T * unit)
+
+        return tabulated
 
     def correlate(self, x: Floats, y: Floats, terms: int) -> Floats:
         """Σ_i e_k(x_i) y_i for k = 1…terms: the transpose of `combine`."""

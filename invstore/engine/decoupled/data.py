@@ -60,11 +60,13 @@ class Decoupled:
         first = self.loadings(j) ** 2 * variances(j.astype(float))
         return first + self.aliased_power(j, 1, variances, 1)
 
-    def beyond(self, terms: int) -> tuple[float, float]:
-        """The sum of f0_k² past these terms, and that of the squared signals past these classes."""
-        j, _, _, counts = self.classes(0, terms + 1)
-        signals = float(counts @ self.signal(j) ** 2 + self.unobserved())
-        return self.truth.energy(np.ones_like, terms), signals
+    def missed(self, classes: int) -> float:
+        """The sum of the squared signals past so many classes."""
+        head = max(classes, min(max(256, self.least_head), self.aliasing.classes))
+        later = self.truth.rule(head + 1, self.aliasing)
+        j = np.concatenate([np.arange(classes + 1, head + 1), later.ranks])
+        counts = np.concatenate([np.ones(head - classes), later.counts])
+        return float(counts @ self.signal(j, 1e-2) ** 2 + self.unobserved())
 
     def unobserved(self) -> float:
         """The sum of (κ_k f0_k)² over the modes that lie outside all classes."""

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from invstore.engine.arrays import Floats, Ints, Ranks
+from invstore.engine.arrays import Floats, Ints, Ranks, first
 from invstore.engine.bases.basis import System
 from invstore.engine.bases.tensor import ProductAliasing
 from invstore.engine.decoupled.data import Decoupled
@@ -35,11 +35,7 @@ class Spectral(Modal):
         )
 
     def signals(self, classes: Ints) -> tuple[Floats, float]:
-        head = max(classes.size, min(max(256, self.operator.stepped_ranks), self.aliasing.classes))
-        later = self.truth.rule(head + 1, self.aliasing)
-        found = self._own.signal(np.concatenate([np.arange(1, head + 1), later.ranks]), 1e-2)
-        rest = float(np.sum(found[classes.size : head] ** 2) + later.counts @ found[head:] ** 2)
-        return found[: classes.size], rest + self._own.unobserved()
+        return self._own.signal(first(classes.size), 1e-2), self._own.missed(classes.size)
 
 
 @dataclass(frozen=True, kw_only=True)

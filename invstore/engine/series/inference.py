@@ -33,7 +33,8 @@ class Head:
         self.ranks, self.noise_sd = j[:, None].astype(float), data.noise_sd
         self.loading, self.signal = data.loadings(j)[:, None], data.signal(j)[:, None]
         self.truth, self.weights = data.truth(j)[:, None], data.weights(self.ranks)
-        self.truth_rest, self.signal_rest = data.beyond(terms)
+        self.truth_rest = data.truth.energy(np.ones_like, terms)
+        self.signal_rest = data.missed(terms)
 
     def terms(self, prior: Truncated, noise: Floats) -> Terms:
         scales = self.weights * prior.scales(self.ranks)

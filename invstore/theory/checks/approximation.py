@@ -54,7 +54,7 @@ def _inequalities(operator: Operator, system: System, beta: float) -> Iterator[F
     sizes, _ = measurable(t, d)
     quantity = f"sup ‖g‖ δ(j, {t:.3g}) / ‖g‖_−{t:.3g} on V_j"
     inverse = of_order("Lemma 6.4 (A2)", quantity, sizes, t / d, _steepest(own, 0, -t))
-    yield replace(inverse, note=aside)
+    yield replace(inverse, note=aside or inverse.note)
 
 
 def _missed(own: Section, ball: float, norm: float) -> Callable[[int], float]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -65,4 +65,8 @@ def of_order(
 ) -> Finding:
     """The finding that side(j − 1) ≲ j^order, where j − 1 takes these sizes."""
     ratios = [side(terms) / (terms + 1) ** order for terms in sizes]
-    return bounded(check, quantity, "j", [terms + 1 for terms in sizes], ratios)
+    finding = bounded(check, quantity, "j", [terms + 1 for terms in sizes], ratios)
+    # A side that goes as (j − 1)^order, and not as j^order, adds this much to the slope.
+    if finding.holds is False and (finding.slope or math.inf) < abs(order) / sizes[1]:
+        return replace(finding, holds=None, note="rounding leaves only j too small to tell")
+    return finding

@@ -116,7 +116,8 @@ def largest(matrix: Floats) -> float:
 
 def greatest_ratio(top: Floats, bottom: Floats) -> float:
     """The supremum of |top·c|/|bottom·c|."""
-    _, singular, right = np.linalg.svd(np.linalg.qr(bottom, "r"))
+    lengths = np.linalg.norm(bottom, axis=0) + 1e-300
+    _, singular, right = np.linalg.svd(np.linalg.qr(bottom / lengths, "r"))
     if singular.size < bottom.shape[1] or singular[-1] <= 1e-14 * singular[0]:
         return math.inf
-    return largest(top @ (right.T / singular))
+    return largest(top / lengths @ (right.T / singular))

@@ -4,8 +4,9 @@ The weights are exp(ξ_j)/Σ exp(ξ_j), where the exp(ξ_j) are independent Gamm
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -60,10 +61,11 @@ class Mixture(Condensed):
 
     reach = 0  # Weights can change much where their mixture changes little.
 
-    data: DensityData
+    sample: Callable[[int], Nodes]  # On so many panels.
 
     def __post_init__(self) -> None:
-        (x, self._counts), self._n = _condensed(self.data, self.panels), self.data.n
+        x, self._counts = self.sample(self.panels)
+        self._n = self._counts.sum()
         # Relative to the sample's own density, or the sum of logarithms would be of size n.
         self._rows = kernels(x, self.terms) * (self._n / self._counts / x.size)[:, None]
 
@@ -82,15 +84,11 @@ class Mixture(Condensed):
         return np.asarray(root.T @ root + (centring.T * bends) @ centring)
 
 
-@remembered
-def _condensed(data: DensityData, panels: int) -> Nodes:
-    return condense(data.x, data.counts, np.linspace(0, 1, panels + 1))
-
-
 def kernel_target(data: DensityData, penalty: float, concentration: float, margin: float) -> Target:
     """With p(m) ∝ exp(−penalty·m) on the nearest whole numbers to powers of 2^¼, up to 4√n."""
     law, most = LogGamma(shape=concentration), 4 * math.sqrt(data.n)
     ladder = np.unique(np.round(2 ** (np.arange(4 * math.log2(most) + 1e-9) / 4))).astype(int)
+    sample = cache(lambda panels: condense(data.x, data.counts, np.linspace(0, 1, panels + 1)))
     top = 8
     while top < ladder[-1] and data.hides(top):
         top *= 2
@@ -98,7 +96,7 @@ def kernel_target(data: DensityData, penalty: float, concentration: float, margi
         counts = ladder[ladder <= top]
         # Evidences can be compared only on the same panels, which must resolve the ripple.
         panels = panels_for(data, 3 * within_limit(int(counts[-1])))
-        found = [_fitted(Mixture(m, panels, data), law) for m in counts.tolist()]
+        found = [_fitted(Mixture(m, panels, sample), law) for m in counts.tolist()]
         scores = np.array([a.log_evidence[-1] for a in found]) - penalty * counts
         kept = np.flatnonzero(scores > scores.max() - margin)
         if top >= ladder[-1] or kept[-1] < counts.size - 3:
@@ -113,7 +111,7 @@ def kernel_target(data: DensityData, penalty: float, concentration: float, margi
 
 
 def _fitted(mixture: Mixture, law: LogGamma) -> Approximation:
-    x, counts = _condensed(mixture.data, mixture.panels)
+    x, counts = mixture.sample(mixture.panels)
     weights = np.histogram(x, mixture.terms, (0, 1), weights=counts)[0] + law.shape
     start = np.log(weights * (law.shape / weights.mean()))
     return approximate(mixture, law, np.ones(mixture.terms), start)

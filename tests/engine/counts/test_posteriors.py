@@ -168,6 +168,14 @@ def test_at_a_huge_n_the_posterior_is_the_normal_law_of_the_information(model, b
     assert got["error"] == pytest.approx(np.sqrt(variance), rel=0.4)
 
 
+@pytest.mark.parametrize("prior", ["gaussian", "histogram", "kernel_mixture"])
+def test_a_posterior_follows_its_own_sample_after_another_of_that_size(prior):
+    x, sides = np.random.default_rng(0).beta(2, 4, 300), View(np.array([0.25, 0.75]))
+    left, right = (fitted(prior, DensityData.observed(own)).mean(sides) for own in (x, 1 - x))
+    assert left[0] > 2 * left[1]
+    assert left == pytest.approx(right[::-1], rel=0.05)
+
+
 def test_kernels_mix_without_thinning_at_a_large_n():
     cell = setting(model="density", prior="kernel_mixture", beta=2)
     chains = solve(cell, 10**10, 0)[1].function().chains

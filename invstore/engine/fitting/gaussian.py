@@ -27,7 +27,7 @@ from invstore.errors import LimitError
 # the matrices are small, and the most that is accepted.
 AIM, TOLERATED = 1e-3, 7e-3
 MOST_TERMS = 2**16
-_SMALL, _MOST_ENTRIES = 2**17, 2**26  # Points times terms.
+_SMALL, _MOST_ENTRIES = 2**15, 2**26  # Points times terms.
 _MOST_RANK = 4096  # The lesser of the two.
 
 
@@ -36,7 +36,9 @@ def gaussian_posterior(task: Task, prior: Fixed | Continuous) -> Shrunk:
     points, operator = task.data.x, prior.operator
     affordable = _MOST_ENTRIES // len(points) if len(points) <= _MOST_RANK else _MOST_RANK
     most = min(MOST_TERMS, affordable)
-    views = View(probes(operator, 256)), View(points[:: -(-len(points) // 32)], image=True)
+    # The corners too, since polynomials are largest there.
+    across = np.concatenate([probes(operator, 256), operator.domain.lattice(np.array([0.0, 1]))])
+    views = View(across), View(points[:: -(-len(points) // 32)], image=True)
     terms, change, before, search = task.terms, 0.0, None, _Search(task, prior)
     while terms <= most:
         has_spikes = operator.smoothing == 0 and len(points) <= terms
@@ -73,11 +75,7 @@ class _Search:
         self._start: tuple[list[float], float] | None = None  # The last modes, and the spacing.
 
     def posterior(self, reduced: Reduced) -> Shrunk:
-        start = self._start
-        shapes = self._shapes(Weigher(self._task, reduced, self._free, quick=True))
-        if any(shape.ratios.max() > shape.shrinkage.most for shape in shapes):
-            shapes, self._start = [], start
-            shapes = self._shapes(Weigher(self._task, reduced, self._free, quick=False))
+        shapes = self._shapes(Weigher(self._task, reduced, self._free))
         return Shrunk(shapes, np.logaddexp.reduce([shape.log_evidence for shape in shapes]))
 
     def _shapes(self, weigh: Weigher) -> list[Shape]:

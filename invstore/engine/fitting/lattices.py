@@ -49,6 +49,6 @@ def flood(
             heights[new] = log_density(new)
             continue
         bend = sum(heights[best] - heights.get(best + s, heights[best]) for s in (-step, step))
-        if step <= widest and (bend <= 2 or step < 1e-9):
+        if step <= widest and (bend <= 2 or step < widest / 2**10):
             return dict(sorted(alive.items())), step
         step /= 2

@@ -1,11 +1,12 @@
 """The functions whose coefficients a fit estimates."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from invstore.engine.arrays import Floats, first
+from invstore.engine.arrays import Floats, RankFunction, first
 from invstore.engine.bases.basis import System
 from invstore.engine.fitting.wide import Unbounded, images
 from invstore.engine.functions import View
@@ -47,26 +48,34 @@ class Regressors:
         if self.offset:
             blocks.insert(0, np.full((len(view.x), 1), float(view.image)))
         if self.spikes is not None:
-            hit = self._spike(view.x)[:, None] == np.arange(len(self.spikes))
-            blocks.append(hit * self._heights)
+            blocks.append(1.0 * (self._spike(view.x)[:, None] == np.arange(len(self.spikes))))
         return np.hstack(blocks) if len(blocks) > 1 else blocks[0]
 
-    def roughness(self, view: View) -> Floats:
-        """The variance of the white noise at each point, if the later terms have 1 in all."""
-        if view.image and self.operator.smoothing:
-            return np.zeros(len(view.x))
-        squares = self._squares(view.x)
-        return squares if self.spikes is None else squares * (self._spike(view.x) < 0)
+    def scales(self, sds: RankFunction) -> Floats:
+        """Those of the terms and of the spikes, under a prior with these sds."""
+        spikes = [] if self.spikes is None else self._at_spikes(lambda k: sds(k) ** 2) ** 0.5
+        return np.append(sds(1.0 * first(self.terms)), spikes)
 
-    def _squares(self, x: Floats) -> Floats:
-        """The mean square of a later term, which differs from 1 near the ends."""
-        values = self.system.values(x, first(self.terms)[self.terms // 2 :])
-        return np.asarray(np.vecdot(values, values) / values.shape[1])
+    def roughness(self, view: View) -> Callable[[RankFunction], Floats]:
+        """From the prior's sds to the variance of the white noise at each point."""
+        if view.image and self.operator.smoothing:
+            return lambda sds: np.zeros(len(view.x))
+        tails, free = self._tails(view.x), self.spikes is None or self._spike(view.x) < 0
+        return lambda sds: free * tails(lambda k: sds(k) ** 2)
 
     @cached_property
-    def _heights(self) -> Floats:
+    def _at_spikes(self) -> Callable[[RankFunction], Floats]:
         assert self.spikes is not None
-        return np.sqrt(self._squares(self.spikes))
+        return self._tails(self.spikes)
+
+    def _tails(self, x: Floats) -> Callable[[RankFunction], Floats]:
+        tails = self.system.tails(x, self.terms)
+        if self.system.crowds:
+            return tails
+        # The mean square of a wave is 1 in the interior, but 0 or 2 at an end.
+        values = self.system.values(x, first(self.terms)[self.terms // 2 :])
+        squares = np.vecdot(values, values) / values.shape[1]
+        return lambda variances: squares * tails(variances)
 
     def _spike(self, x: Floats) -> Floats:
         """The place of the spike at each point, or −1."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from invstore.engine.arrays import Floats, chunks
+from invstore.engine.arrays import Floats, RankFunction, chunks
 from invstore.engine.fitting.shrinkage import Shrinkage
 from invstore.engine.functions import Hyperposterior, Marginals, RandomFunction, View
 
@@ -19,7 +19,7 @@ class Shape:
     sigmas: Floats
     log_joint: Floats
     values: dict[str, Floats]  # Of the hyperparameters, other than σ.
-    tail: float = 0.0  # The sum of the squared scales of the terms past the regressors.
+    sds: RankFunction | None = None  # The scales of all terms, if they go on past the regressors.
 
     @property
     def log_evidence(self) -> float:
@@ -35,11 +35,6 @@ class Shape:
             log_joint=self.log_joint[kept],
             values={name: values[kept] for name, values in self.values.items()},
         )
-
-    @property
-    def rough(self) -> Floats:
-        """The variance of those later terms."""
-        return (self.ratios * self.sigmas) ** 2 * self.tail
 
 
 class Shrunk(RandomFunction):
@@ -62,13 +57,12 @@ class Shrunk(RandomFunction):
         return np.concatenate([self.regressors(part) @ mean for part in self._parts(view)])
 
     def marginals(self, view: View) -> Marginals:
-        rows, roughness = self.regressors(view), self._roughness(view)
-        means, variances = [], []
-        for shape in self._shapes:
+        rows, means, variances = self.regressors(view), [], []
+        for shape, rough in zip(self._shapes, self._roughness(view), strict=True):
             mean, variance = shape.shrinkage.moments(rows, shape.ratios)
             means.append(mean)
             variances.append(
-                shape.sigmas[:, None] ** 2 * variance + np.outer(shape.rough, roughness)
+                shape.sigmas[:, None] ** 2 * (variance + np.outer(shape.ratios**2, rough))
             )
         return Marginals(self.hyperposterior.probabilities, np.vstack(means), np.vstack(variances))
 
@@ -79,23 +73,25 @@ class Shrunk(RandomFunction):
     def _draws(self, view: View, count: int, rng: np.random.Generator) -> Floats:
         probabilities = self.hyperposterior.probabilities
         drawn = rng.choice(probabilities.size, count, p=probabilities)
-        coefficients, rough = np.empty((count, self.regressors.width)), np.empty(count)
-        for shape, start in zip(self._shapes, [0, *self._starts], strict=True):
-            own = (start <= drawn) & (drawn < start + shape.ratios.size)
-            chosen = drawn[own] - start
-            coefficients[own] = shape.shrinkage.draws(
-                shape.ratios[chosen], shape.sigmas[chosen], rng
-            )
-            rough[own] = shape.rough[chosen]
+        places = np.searchsorted(self._starts, drawn, side="right")
+        coefficients, sizes = np.empty((count, self.regressors.width)), np.empty((count, 1))
+        for place in np.unique(places):
+            shape, own = self._shapes[place], places == place
+            chosen = drawn[own] - [0, *self._starts][place]
+            ratios, sigmas = shape.ratios[chosen], shape.sigmas[chosen]
+            coefficients[own] = shape.shrinkage.draws(ratios, sigmas, rng)
+            sizes[own, 0] = ratios * sigmas
         values = []
         for part in self._parts(view):
-            sds = np.sqrt(np.outer(rough, self._roughness(part)))
+            sds = sizes * np.sqrt(self._roughness(part))[places]
             values.append(coefficients @ self.regressors(part).T + sds * rng.normal(size=sds.shape))
         return np.hstack(values)
 
     def _roughness(self, view: View) -> Floats:
-        has_tail = any(shape.tail for shape in self._shapes)
-        return self.regressors.roughness(view) if has_tail else np.zeros(len(view.x))
+        """The variance of the later terms at rσ = 1, as (shape, point)."""
+        if sds := [shape.sds for shape in self._shapes if shape.sds]:
+            return np.array(list(map(self.regressors.roughness(view), sds)))
+        return np.zeros((len(self._shapes), len(view.x)))
 
     def _parts(self, view: View) -> Iterator[View]:
         return (

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from invstore.engine.arrays import Floats, first
-from invstore.engine.fitting.lattices import zoom
+from invstore.engine.arrays import Floats, RankFunction, Ranks
+from invstore.engine.fitting.lattices import NEGLIGIBLE, zoom
 from invstore.engine.fitting.scales import SPAN, log_scale_density
 from invstore.engine.fitting.shrinkage import Reduced, Shrinkage
 from invstore.engine.fitting.shrunk import Shape
@@ -20,22 +20,37 @@ _MOST_LOG_SIGMA = 5  # y is of order 1.
 class Weigher:
     """Priors that follow each other and differ by a factor share their decomposition."""
 
-    def __init__(self, task: Task, reduced: Reduced, free: bool, quick: bool) -> None:
-        """If the scale is `free` it gets a factor. `quick` is as for `Shrinkage`."""
-        self._task, self._reduced, self._free, self._quick = task, reduced, free, quick
-        self._shrinkage: Shrinkage | None = None
+    def __init__(self, task: Task, reduced: Reduced, free: bool) -> None:
+        """A scale that is `free` gets the factor."""
+        self._task, self._reduced, self._free = task, reduced, free
+        self._last: _Evidence | None = None
 
     def __call__(self, prior: Fixed) -> Shape:
-        regressors, [size] = self._reduced.regressors, prior.scales(np.ones(1))
-        tail = prior.tail(regressors.terms) / size**2
-        scales = prior.scales(1.0 * first(regressors.terms)) / size
-        scales = np.append(scales, np.full(self._reduced.matrix.shape[1] - scales.size, tail**0.5))
-        shrinkage = self._decomposed(scales)
-        given = partial(self._noise_levels, math.log(size * shrinkage.size))
+        [size] = prior.scales(np.ones(1))
+
+        def sds(k: Ranks) -> Floats:
+            return np.asarray(prior.scales(k) / size)
+
+        scales = self._reduced.regressors.scales(sds)
+        if not (self._last and np.allclose(self._last.shrinkage.scales, scales, 1e-9, 0)):
+            self._last = _Evidence(Shrinkage(self._reduced, scales, quick=True))
+        shape = self._shape(self._last, size, sds)
+        if shape.above(shape.log_joint.max() - NEGLIGIBLE).ratios.max() <= shape.shrinkage.most:
+            return shape
+        self._last = _Evidence(Shrinkage(self._reduced, scales, quick=False))
+        return self._shape(self._last, size, sds)
+
+    def _shape(self, evidence: "_Evidence", size: float, sds: RankFunction) -> Shape:
+        def given(factors: Floats) -> tuple[Floats, Floats]:
+            """Values of log σ and their log masses, with a row for each logarithm of a factor."""
+            at = partial(evidence, math.log(size) + factors[:, None])
+            if self._task.data.known:
+                return (known := np.zeros((factors.size, 1))), at(known)
+            return zoom(at, (math.log(self._task.least_sigma), _MOST_LOG_SIGMA))
 
         def log_density(factors: Floats) -> Floats:
-            evidence: Floats = np.logaddexp.reduce(given(factors)[1], axis=1)
-            return log_scale_density(factors) + evidence
+            marginal: Floats = np.logaddexp.reduce(given(factors)[1], axis=1)
+            return log_scale_density(factors) + marginal
 
         factors: Floats = np.zeros(1)
         masses: Floats = np.zeros(1)
@@ -46,33 +61,27 @@ class Weigher:
         factors = np.exp(factors).repeat(joint.shape[1])
         sigmas = np.exp(log_sigmas).ravel()
         return Shape(
-            shrinkage=shrinkage,
+            shrinkage=evidence.shrinkage,
             ratios=size * factors / sigmas,
             sigmas=sigmas,
             log_joint=(joint + masses[:, None]).ravel(),
             values={"scale": factors} if self._free else {},
-            tail=tail,
+            sds=sds,
         )
 
-    def _decomposed(self, scales: Floats) -> Shrinkage:
+
+class _Evidence:
+    """Its logarithm, from those of a factor on the scales and of σ."""
+
+    def __init__(self, shrinkage: Shrinkage) -> None:
         from scipy.interpolate import CubicSpline
 
-        last = self._shrinkage
-        if last is None or not np.allclose(last.scales, scales, rtol=1e-9, atol=0):
-            self._shrinkage = last = Shrinkage(self._reduced, scales, self._quick)
-            squares, volume = last.fit(np.exp(_LOG_SIZES) / last.size)
-            self._fit = CubicSpline(_LOG_SIZES, np.column_stack([np.log(squares + 1e-300), volume]))
-        return last
+        self.shrinkage = shrinkage
+        squares, volume = shrinkage.fit(np.exp(_LOG_SIZES) / shrinkage.size)
+        self._fit = CubicSpline(_LOG_SIZES, np.column_stack([np.log(squares + 1e-300), volume]))
 
-    def _noise_levels(self, log_size: float, factors: Floats) -> tuple[Floats, Floats]:
-        """Values of log σ and their log masses, with a row for each logarithm of a factor."""
-
-        def log_evidence(log_sigma: Floats) -> Floats:
-            sizes = (log_size + factors[:, None] - log_sigma).clip(*_LOG_SIZES[[0, -1]])
-            log_squares, volume = np.moveaxis(self._fit(sizes), -1, 0)
-            fit = self._reduced.freedom * log_sigma + np.exp(log_squares - 2 * log_sigma) / 2
-            return np.asarray(volume - fit)
-
-        if self._task.data.known:
-            return (known := np.zeros((factors.size, 1))), log_evidence(known)
-        return zoom(log_evidence, (math.log(self._task.least_sigma), _MOST_LOG_SIGMA))
+    def __call__(self, log_factor: Floats, log_sigma: Floats) -> Floats:
+        sizes = math.log(self.shrinkage.size) + log_factor - log_sigma
+        log_squares, volume = np.moveaxis(self._fit(sizes.clip(*_LOG_SIZES[[0, -1]])), -1, 0)
+        fit = self.shrinkage.reduced.freedom * log_sigma + np.exp(log_squares - 2 * log_sigma) / 2
+        return np.asarray(volume - fit)

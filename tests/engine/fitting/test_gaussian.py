@@ -100,3 +100,15 @@ def test_a_prior_too_rough_for_the_terms_allowed_is_refused(monkeypatch):
     monkeypatch.setattr(gaussian, "MOST_TERMS", 256)
     with pytest.raises(LimitError, match="more than 256 terms of the prior matter"):
         invstore.fit(X, Y, prior={"kind": "gaussian", "smoothness": 0.3})
+
+
+def test_data_without_noise_are_reproduced():
+    band = invstore.fit(X, np.sin(5 * X), prior="gaussian_adaptive").predict(AT)
+    assert band["mean"].values == pytest.approx(np.sin(5 * AT), abs=1e-4)
+
+
+def test_the_sd_at_an_end_has_all_the_growth_of_the_polynomials():
+    prior = {"kind": "gaussian", "smoothness": 0.75, "scale": 1, "basis": "legendre"}
+    posterior = invstore.fit([0.5], [0], sigma=1e6, domain=(0, 1), prior=prior)
+    variance = 2 * special.zeta(1.5) - special.zeta(2.5)  # Σ (2k − 1) k^(−5/2).
+    assert posterior.predict(1)["sd"].item() == pytest.approx(np.sqrt(variance), rel=2e-3)

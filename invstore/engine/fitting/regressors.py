@@ -53,7 +53,9 @@ class Regressors:
 
     def scales(self, sds: RankFunction) -> Floats:
         """Those of the terms and of the spikes, under a prior with these sds."""
-        spikes = [] if self.spikes is None else self._at_spikes(lambda k: sds(k) ** 2) ** 0.5
+        spikes = (
+            np.empty(0) if self.spikes is None else self._at_spikes(lambda k: sds(k) ** 2) ** 0.5
+        )
         return np.append(sds(1.0 * first(self.terms)), spikes)
 
     def roughness(self, view: View) -> Callable[[RankFunction], Floats]:

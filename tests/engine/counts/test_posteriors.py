@@ -170,7 +170,7 @@ def test_at_a_huge_n_the_posterior_is_the_normal_law_of_the_information(model, b
 
 @pytest.mark.parametrize("prior", ["gaussian", "histogram", "kernel_mixture"])
 def test_a_posterior_follows_its_own_sample_after_another_of_that_size(prior):
-    x, sides = np.random.default_rng(0).beta(2, 4, 300), View(np.array([0.25, 0.75]))
+    x, sides = np.random.default_rng(0).beta(2, 4, 300), View(np.array([0.3, 0.7]))
     left, right = (fitted(prior, DensityData.observed(own)).mean(sides) for own in (x, 1 - x))
     assert left[0] > 2 * left[1]
     assert left == pytest.approx(right[::-1], rel=0.05)

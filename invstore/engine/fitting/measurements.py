@@ -1,5 +1,6 @@
 """Regression data as a user has them: any points, repeats included, and no truth."""
 
+import itertools
 import math
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +13,7 @@ from invstore.engine.functions import View
 
 # The polynomial through these nodes follows so many half-waves to within rounding.
 _NODES, _HALF_WAVES = np.polynomial.chebyshev.chebpts1(32), 5
+_LONGEST = 2**12  # Points in a run.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,8 +56,13 @@ class Measurements:
         triangle[-1, -1] = math.sqrt(self.scatter)
         entries = max(2**18, 512 * width)
         if panels and self.y.size > 2 * panels * _NODES.size:
-            parts = chunks(panels, width * _NODES.size, entries)
-            blocks = (self._condensed(regressors, panels, part) for part in parts)
+            starts = np.searchsorted(self.x, np.arange(panels) / panels)
+            cuts = np.unique([*starts, *range(0, self.y.size, _LONGEST), self.y.size])
+            runs = list(itertools.starmap(slice, itertools.pairwise(cuts)))
+            blocks = (
+                np.vstack([self._condensed(regressors, run) for run in runs[part]])
+                for part in chunks(len(runs), width * _NODES.size, entries)
+            )
         else:
             blocks = (self._rows(regressors, part) for part in chunks(self.y.size, width, entries))
         for block in blocks:
@@ -91,18 +98,14 @@ class Measurements:
         block *= np.sqrt(self.weights[part, None])
         return block
 
-    def _condensed(self, regressors: Regressors, panels: int, part: slice) -> Floats:
-        """A few rows that stand for all the points in each of these equal panels of [0, 1].
+    def _condensed(self, regressors: Regressors, run: slice) -> Floats:
+        """A few rows that stand for a run of points, over which each regressor is a polynomial.
 
-        In a panel every column is a polynomial, so the cost of a point does not grow with them.
+        So the cost of a point does not grow with the number of regressors.
         """
-        vander = partial(np.polynomial.chebyshev.chebvander, deg=_NODES.size - 1)
-        starts = np.append(np.searchsorted(self.x, np.arange(panels) / panels), self.y.size)
-        inverse, rows = np.linalg.inv(vander(_NODES)), []
-        for panel in range(panels)[part]:
-            own = slice(starts[panel], starts[panel + 1])
-            local = np.column_stack([vander(2 * (panels * self.x[own] - panel) - 1), self.y[own]])
-            local = np.asarray(np.linalg.qr(local * np.sqrt(self.weights[own, None]), mode="r"))
-            at_nodes = regressors(View((panel + (1 + _NODES) / 2) / panels, True))
-            rows.append(np.column_stack([local[:, :-1] @ inverse @ at_nodes, local[:, -1]]))
-        return np.vstack(rows)
+        x, vander = self.x[run], partial(np.polynomial.chebyshev.chebvander, deg=_NODES.size - 1)
+        middle, half = (x[0] + x[-1]) / 2, (x[-1] - x[0]) / 2
+        local = np.column_stack([vander((x - middle) / (half or 1)), self.y[run]])
+        local = np.asarray(np.linalg.qr(local * np.sqrt(self.weights[run, None]), mode="r"))
+        series = np.linalg.solve(vander(_NODES), regressors(View(middle + half * _NODES, True)))
+        return np.column_stack([local[:, :-1] @ series, local[:, -1]])

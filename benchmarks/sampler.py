@@ -17,7 +17,7 @@ from invstore.declaration.grid import expand
 from invstore.engine.arrays import first
 from invstore.engine.noise import Noise
 from invstore.engine.setting import Setting
-from invstore.engine.solver import solve
+from invstore.engine.solver import solve, stream_key
 
 DRAWS = 8192
 LAPLACE = {
@@ -45,7 +45,7 @@ def problem(study: dict[str, Any]) -> dict[str, Any]:
         return found | {"rows": rows, "observed": data.successes}
     # The peers get the data already reduced from n rows to one for each term.
     linear = data.likelihood(series.basis, series.terms)
-    [observed] = linear.observe(Noise(f"{setting.noise_key}/{n}", np.arange(1), linear.width))
+    [observed] = linear.observe(Noise(stream_key(setting, n), np.arange(1), linear.width))
     return found | {"rows": linear.matrix / linear.noise_sd, "observed": observed / linear.noise_sd}
 
 

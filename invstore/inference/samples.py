@@ -156,7 +156,8 @@ def _checked(
         columns.append(sd if each is sigma else pd.Series(np.full(size, sd.iloc[0])))
     whole = np.all([column.notna() for column in columns], axis=0)
     if not whole.any():
-        raise InputError("there is no row with all of its values.")
+        empty = [f": {column.name!r} is empty" for column in columns if column.isna().all()]
+        raise InputError(f"there is no row with all of its values{''.join(empty[:1])}.")
     if dropped := size - whole.sum():
         print(f"Dropped {dropped:,} of {size:,} rows for a missing value.", file=sys.stderr)
     kept = [column[whole] for column in columns]

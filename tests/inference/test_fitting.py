@@ -120,6 +120,14 @@ def test_dates_are_counted_in_the_unit_asked_for():
         assert table(weeks, ["2020-01-11", "2020-02-01"]) == pytest.approx(7 * days)
 
 
+def test_serial_dates_give_the_rate_per_day():
+    days = np.round(1000 * X)
+    dates = pd.Timestamp("2021-01-01") + pd.to_timedelta(days, "D")
+    expected = table(invstore.fit(dates, Y, operator="volterra", per="day"), "2021-02-01")
+    serial = invstore.fit(44197 + days, Y, operator="volterra")
+    assert table(serial, 44228) == pytest.approx(expected)
+
+
 def test_arrays_and_labelled_objects_give_the_same_fit():
     frame = pd.DataFrame({"Time": X, "v": Y})
     expected = table(invstore.fit(list(X), list(Y)))
@@ -196,6 +204,7 @@ def test_tomography_recovers_a_function_on_the_disc():
     [
         ({"y": Y[1:]}, "x has 120 values but y 119"),
         ({"y": None}, "y is required"),
+        ({"y": np.nan * Y}, "'y' is empty"),
         ({"y": np.where(X == 1, np.inf, Y)}, "'y' has 'inf' in row 1"),
         ({"x": 0 * X}, "x is 0.0 in every row"),
         ({"x": X[:4], "y": Y[:4]}, "at least 5 rows, unless sigma is given"),

@@ -79,7 +79,7 @@ class Sample(ABC):
         """Y_i = Af0(x_i) + σ Z_i."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Data(ABC):
     """n observations of the truth, as a function of the noise. They never see the prior."""
 

@@ -10,10 +10,8 @@ from invstore.engine.dense.factors import Factors, Spectrum, Triangle, is_diagon
 from invstore.engine.gauges import Gauge
 from invstore.engine.hierarchy import Continuous, Fixed, Truncated
 from invstore.engine.noise import Noise
-from invstore.errors import LimitError
 
-_MOST_ENTRIES = 2**28  # In all the matrices of a mixture.
-_MEMBERS = 48  # Seeds give weight to so many values of a hyperparameter at most.
+_KEPT_ENTRIES = 2**25
 
 
 class Problem:
@@ -48,13 +46,7 @@ class Path:
     def __init__(self, problem: Problem, prior: Continuous) -> None:
         self.problem, self.prior = problem, prior
         self._is_shared = problem.is_diagonal or prior.is_scale
-        if _MEMBERS * (1 if self._is_shared else 4) * problem.width * problem.terms > _MOST_ENTRIES:
-            raise LimitError(
-                f"at least {problem.terms:,} terms matter for each value of the hyperparameter, "
-                "which would not fit in memory outside the operator's own basis, grid and norms; "
-                "use a smoother prior or a smaller n"
-            )
-        self._triangle = lru_cache(_MOST_ENTRIES // 8 // problem.terms**2)(self._factored)
+        self._triangle = lru_cache(_KEPT_ENTRIES // problem.terms**2)(self._factored)
 
     def factors(self, theta: float) -> Factors:
         if self._is_shared:

@@ -18,6 +18,7 @@ from invstore.engine.posterior import Estimate, Inference, Posterior
 from invstore.errors import LimitError
 
 MAX_TERMS = 4096
+_MEMBER_ENTRIES = 2**22  # Seeds give weight to a few dozen members of a mixture.
 TOLERANCE = 1e-3  # On what the terms that are left out would change in a squared distance.
 _PILOTS = np.arange(8)
 
@@ -46,20 +47,22 @@ def dense(prior: Hierarchy, data: Data, norm: Norm) -> Projected:
         linear = data.likelihood(prior.basis, within_limit(prior.terms))
         problem = Problem(linear, norm.gauge(data, prior.basis, prior.terms))
         return Projected(linear, _conjugate(problem, prior.given(prior.terms)))
-    terms, gauge, change = 16, norm.gauge(data, prior.basis, 16), 0.0
+    terms, rows, gauge, change = 16, 16, norm.gauge(data, prior.basis, 16), 0.0
     while True:
-        terms, half_gauge = within_limit(2 * terms), gauge
+        most = _most_terms(prior, rows if rows < terms else MAX_TERMS)
+        terms, half_gauge = within_limit(2 * terms, most), gauge
         linear, gauge = data.likelihood(prior.basis, terms), norm.gauge(data, prior.basis, terms)
-        if _is_hopeless(prior, data, linear):
-            within_limit(MAX_TERMS + 1)
+        if _is_hopeless(prior, data, linear, most):
+            within_limit(most + 1, most)
         # A hyperparameter would follow signal in later terms, which no comparison here can see.
         hidden = not isinstance(prior, Fixed) and linear.rest > terms * linear.noise_sd**2
-        if hidden and terms < min(MAX_TERMS, data.n):
+        rows = len(linear.matrix)
+        if hidden and terms < min(most, data.n):
             continue
         pilot = Noise("pilot", _PILOTS, linear.signal.size)
         half = linear.leading(terms // 2)
         coarse, fine = (
-            on_terms(prior, Problem(*given), pilot)
+            _on_terms(prior, Problem(*given), pilot)
             for given in ((half, half_gauge), (linear, gauge))
         )
         posteriors = (inference(False).posterior(pilot) for inference in (coarse, fine))
@@ -69,30 +72,40 @@ def dense(prior: Hierarchy, data: Data, norm: Norm) -> Projected:
             return Projected(linear, fine(True))
 
 
-def within_limit(terms: int) -> int:
-    if terms > MAX_TERMS:
+def _most_terms(prior: Hierarchy, rows: int) -> int:
+    """So many that a mixture's matrices fit in memory, if the data have at most these rows."""
+    if not isinstance(prior, Continuous):
+        return MAX_TERMS
+    most, entries = MAX_TERMS, _MEMBER_ENTRIES // (1 if prior.is_scale else 4)
+    while most * min(most, rows) > entries:
+        most //= 2
+    return most
+
+
+def within_limit(terms: int, most: int = MAX_TERMS) -> int:
+    if terms > most:
         raise LimitError(
-            f"more than {MAX_TERMS:,} terms matter, which is the limit outside the operator's own "
-            "basis, grid and norms; use a smoother prior or a smaller n"
+            f"more than {most:,} terms matter, which is the limit for this prior outside the "
+            "operator's own basis, grid and norms; use a smoother prior or a smaller n"
         )
     return terms
 
 
-def _is_hopeless(prior: Hierarchy, data: Data, linear: Linear) -> bool:
+def _is_hopeless(prior: Hierarchy, data: Data, linear: Linear, most: int) -> bool:
     """Whether, by the orders of the problem, the data would still inform the last term allowed."""
     terms, operator = linear.matrix.shape[1], data.operator
-    if terms < 128 or data.n < MAX_TERMS or operator.cells:
+    if terms < 128 or data.n < most or operator.cells:
         return False
-    shrinkage = (terms / MAX_TERMS) ** (2 / operator.dimension)
+    shrinkage = (terms / most) ** (2 / operator.dimension)
     if isinstance(prior, Fixed):
         seen = np.sum(linear.matrix[:, terms // 2 :] ** 2, axis=0).min()
-        signal = seen * prior.variances(np.array([1.0 * MAX_TERMS]))[0]
+        signal = seen * prior.variances(np.array([1.0 * most]))[0]
     else:
-        signal = linear.rest * shrinkage**data.beta / MAX_TERMS / 10
+        signal = linear.rest * shrinkage**data.beta / most / 10
     return bool(signal * shrinkage**operator.smoothing > linear.noise_sd**2 / 4)
 
 
-def on_terms(prior: Hierarchy, problem: Problem, pilot: Noise) -> Callable[[bool], _Exact]:
+def _on_terms(prior: Hierarchy, problem: Problem, pilot: Noise) -> Callable[[bool], _Exact]:
     """From whether it must serve balls, and not only means and variances, to the inference."""
     inference: _Exact
     match prior:

@@ -69,7 +69,6 @@ class PooledSeries(Pooled):
         self.basis, self.crowds = self.priors[0].basis, self.priors[0].basis.crowds
         self.infinite = any(prior.tail(self.terms) for prior in self.priors)
         self.variance = constants(chains.target.law)[1]  # Of the law of the coefficients.
-        self._later: dict[int, tuple[Floats, Floats]] = {}
 
     @property
     def resolution(self) -> int:
@@ -94,12 +93,17 @@ class PooledSeries(Pooled):
         if not self.infinite:
             return self._combine(view, f.T).T
         # Terms that are finer than the points can tell apart act on them as white noise.
-        scales, rough = self._tail(int(np.clip(len(view.x), 2 * self.terms, 16 * self.terms)))
-        later = scales[states] * rng.standard_normal((len(f), scales.shape[1]))
+        terms, sd = int(np.clip(len(view.x), 2 * self.terms, 16 * self.terms)), self.variance**0.5
+        present, row = np.unique(states, return_inverse=True)
+        priors, k = [self.priors[state] for state in present], 1.0 * first(terms)[self.terms :]
+        scales = sd * np.array([prior.scales(k) for prior in priors])
+        later = scales[row] * rng.standard_normal((len(f), k.size))
         values = self._combine(view, np.hstack([f, later]).T).T
         if view.image:
             return values
-        return np.asarray(values + rough[states, None] * rng.standard_normal(values.shape))
+        tails = self.basis.tails(view.x, terms)
+        white = sd * np.sqrt([tails(prior.variances) for prior in priors])
+        return np.asarray(values + white[row] * rng.standard_normal(values.shape))
 
     def stream(self, view: View, size: int, rng: np.random.Generator) -> Iterator[Floats]:
         """The later terms cost the most and vary a norm the least, so a stock of them serves."""
@@ -119,14 +123,6 @@ class PooledSeries(Pooled):
                     later = stock[rng.choice(len(stock), own.size, replace=False)]
                 values[own] += later
             yield values
-
-    def _tail(self, terms: int) -> tuple[Floats, Floats]:
-        """For each state, the sds of the later terms up to these, and that of all the rest."""
-        if terms not in self._later:
-            k, sd = 1.0 * first(terms)[self.terms :], np.sqrt(self.variance)
-            scales = np.array([prior.scales(k) for prior in self.priors])
-            self._later[terms] = sd * scales, sd * np.sqrt([p.tail(terms) for p in self.priors])
-        return self._later[terms]
 
     def _combine(self, view: View, coefficients: Floats) -> Floats:
         if not view.image:

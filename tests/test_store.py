@@ -121,6 +121,7 @@ def test_a_notebook_shows_the_experiments_with_their_text_as_text(store, study):
         ({"prior": "gaussian(smoothness=1)", "beta": 3}, "beta cannot be 3. Choose from 1, 2"),
         ({"prior": "gaussian(smoothness=1)", "beta": 1}, "n is required"),
         ({"bet": 1}, "bet is not a dimension"),
+        ({"operator": "volterra"}, "it has only one operator. Leave it out"),
     ],
 )
 def test_a_configuration_is_chosen_by_labels_that_exist(store, study, labels, message):

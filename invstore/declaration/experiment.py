@@ -13,6 +13,7 @@ from invstore.declaration.code import Code, Finder
 from invstore.declaration.files import with_files_read
 from invstore.declaration.own_parts import OwnParts
 from invstore.declaration.reading import Source, read
+from invstore.declaration.records import AXES
 from invstore.declaration.sizes import admitted
 from invstore.declaration.values import digest, entries, plain, require_known, shown, word
 from invstore.declaration.variants import Entry, Variant, expand, read_entry, refuse_misplaced
@@ -26,8 +27,6 @@ from invstore.theory import predictions
 
 NAME = r"[^\W_][\w.-]{0,59}"
 
-# In the order of the dataset's dimensions.
-AXES = ("model", "operator", "design", "truth", "norm", "sigma", "level", "prior", "beta", "n")
 DEFAULTS: dict[str, Any] = {
     "model": "regression",
     "operator": "identity",

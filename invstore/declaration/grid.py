@@ -10,10 +10,10 @@ from typing import Any
 
 from invstore.declaration import arrays
 from invstore.declaration.coordinates import layout_of
-from invstore.declaration.experiment import AXES, Experiment
+from invstore.declaration.experiment import Experiment
 from invstore.declaration.identity import identify, identify_own
 from invstore.declaration.own_parts import hold_to_contract
-from invstore.declaration.records import Grid, SettingRecord
+from invstore.declaration.records import AXES, Grid, SettingRecord
 from invstore.declaration.sizes import unmet_sizes
 from invstore.declaration.values import digest
 from invstore.declaration.variants import flattened

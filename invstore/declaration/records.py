@@ -10,6 +10,9 @@ from invstore.declaration.values import plain, require_known, shown
 from invstore.errors import InputError, suggestion
 from invstore.seeds import Seeds
 
+# In the order of the dataset's dimensions.
+AXES = ("model", "operator", "design", "truth", "norm", "sigma", "level", "prior", "beta", "n")
+
 
 class SettingRecord(NamedTuple):
     """A configuration less its sample size."""
@@ -54,6 +57,11 @@ class Layout:
 
     def position(self, labels: Mapping[str, Any]) -> int:
         """The inverse of `labels`. A key that has only one value may be left out."""
+        if fixed := [key for key in labels if key in AXES and key not in self.dimensions]:
+            raise InputError(
+                f"{fixed[0]} is not a dimension of this experiment, since it has only one "
+                f"{fixed[0]}. Leave it out, or declare a list of them."
+            )
         require_known(labels, self.dimensions, "", "a dimension of this experiment")
         index = []
         for name in self.dimensions:

@@ -4,7 +4,8 @@ import json
 from typing import Any
 
 from invstore.declaration.axes import adapter
-from invstore.declaration.experiment import AXES, DEFAULTS, REQUIRED
+from invstore.declaration.experiment import DEFAULTS, REQUIRED
+from invstore.declaration.records import AXES
 from invstore.declaration.variants import TIE, is_array, tied
 from invstore.engine.part import Part, Role, nested
 from invstore.engine.setting import KINDS, inner_roles

@@ -99,6 +99,10 @@ class System(ABC):
 
         return tabulated
 
+    def integrals(self, x: Floats, terms: int) -> Floats:
+        """∫₀ˣ e_k for the first terms on the interval, with a row for each x."""
+        return mesh(self.detail * terms).integrate(lambda t: self.values(t, first(terms)), x, terms)
+
     def correlate(self, x: Floats, y: Floats, terms: int) -> Floats:
         """Σ_i e_k(x_i) y_i for k = 1…terms: the transpose of `combine`."""
         k = first(terms)

@@ -10,7 +10,6 @@ from invstore.engine.arrays import Floats, chunks, first
 from invstore.engine.bases.basis import System
 from invstore.engine.data import Data, Linear
 from invstore.engine.fitting.task import Task, probes
-from invstore.engine.fitting.wide import images
 from invstore.engine.gauges import Gauge
 from invstore.engine.memory import remembered
 from invstore.engine.norms import Norm
@@ -32,10 +31,8 @@ class Measured(Scattered):
 def measured(task: Task, operator: Operator, sigma: float) -> Measured:
     data, total = task.data, task.data.weights.sum()
     points = Points(data.x, data.weights / total)
-    if operator.nature.has_offset:
-        operator = Centred(inner=operator, points=points if task.offset else Points(np.zeros(1)))
     return Measured(
-        operator=operator,
+        operator=Centred(inner=operator, points=points) if task.offset else operator,
         truth=ZERO,
         beta=math.nan,
         n=data.n,
@@ -67,7 +64,7 @@ class Centred(Operator):
         return self.inner.smoothing
 
     def image(self, system: System, x: Floats, terms: int) -> Floats:
-        return images(self.inner, system, x, terms) - _level(self, system, terms)
+        return self.inner.image(system, x, terms) - _level(self, system, terms)
 
     def series(self, f: Coefficients, x: Floats, tolerance: float) -> Floats:
         level = self.points.roots**2 @ self.inner.series(f, self.points.x, tolerance)
@@ -78,7 +75,7 @@ class Centred(Operator):
 def _level(operator: Centred, system: System, terms: int) -> Floats:
     x, weights = operator.points.x, operator.points.roots**2
     parts = chunks(len(x), terms)
-    return np.asarray(sum(weights[i] @ images(operator.inner, system, x[i], terms) for i in parts))
+    return np.asarray(sum(weights[i] @ operator.inner.image(system, x[i], terms) for i in parts))
 
 
 class Probes(Norm):

@@ -8,7 +8,7 @@ import numpy as np
 
 from invstore.engine.arrays import Floats, RankFunction, first
 from invstore.engine.bases.basis import System
-from invstore.engine.fitting.wide import Unbounded, images
+from invstore.engine.fitting.wide import Padded, Wide
 from invstore.engine.functions import View
 from invstore.engine.operators import Operator
 
@@ -36,13 +36,13 @@ class Regressors:
     @property
     def half_waves(self) -> float:
         """How many the finest image has on the interval, if they are all waves, and else 0."""
-        is_wave = self.operator.nature.unbounded and isinstance(self.system, Unbounded)
+        is_wave = self.operator.nature.unbounded and isinstance(self.system, Wide | Padded)
         return self.terms / 2 if is_wave and self.operator.dimension == 1 else 0
 
     def __call__(self, view: View) -> Floats:
         """Their values, with a row for each point."""
         if view.image:
-            blocks = [images(self.operator, self.system, view.x, self.terms)]
+            blocks = [self.operator.image(self.system, view.x, self.terms)]
         else:
             blocks = [self.system.values(view.x, first(self.terms))]
         if self.offset:

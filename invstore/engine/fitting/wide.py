@@ -1,6 +1,5 @@
 """Functions that force no boundary condition on [0, 1]^d, since they belong to a wider cube."""
 
-from abc import abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,19 +9,13 @@ from invstore.engine.bases.basis import System
 from invstore.engine.bases.tensor import power
 from invstore.engine.bases.trigonometric import Cosine, Sine
 from invstore.engine.domains import Cube
-from invstore.engine.operators import Operator, Volterra
+from invstore.engine.operators import Operator
 
 REACH = 0.25  # How far past each end they may be asked for values.
 
 
-class Unbounded(System):
-    @abstractmethod
-    def integrals(self, x: Floats, terms: int) -> Floats:
-        """From 0 to x, in one dimension."""
-
-
 @dataclass(frozen=True)
-class Wide(Unbounded):
+class Wide(System):
     """The cosines of [−½, 1½]^d. Not orthonormal on [0, 1]^d."""
 
     dimension: int = 1
@@ -43,7 +36,7 @@ class Wide(Unbounded):
 
 
 @dataclass(frozen=True)
-class Padded(Unbounded):
+class Padded(System):
     """The coordinates, and then the wide cosines."""
 
     dimension: int = 1
@@ -77,10 +70,3 @@ def needs_other_basis(operator: Operator) -> bool:
     """
     has_ends = isinstance(operator.domain, Cube) and operator.basis.ends != ("equal", "equal")
     return has_ends and (operator.dimension == 1 or operator.smoothing == 0)
-
-
-def images(operator: Operator, system: System, x: Floats, terms: int) -> Floats:
-    """The operator's `image`, which for these functions also holds outside the domain."""
-    if type(operator) is Volterra and isinstance(system, Unbounded):
-        return system.integrals(x, terms)
-    return operator.image(system, x, terms)

@@ -6,12 +6,11 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from invstore.engine.arrays import Floats, Ranks, first
+from invstore.engine.arrays import Floats, Ranks
 from invstore.engine.bases.basis import System
 from invstore.engine.bases.tensor import power
 from invstore.engine.bases.trigonometric import Cosine, Fourier, QuarterCosine, QuarterSine, Sine
 from invstore.engine.operators.operator import DiagonalOperator, Nature
-from invstore.engine.quadrature import mesh
 
 Dimension = Annotated[int, Field(ge=1, le=3, description="The dimension of the domain.")]
 
@@ -55,8 +54,7 @@ class Volterra(DiagonalOperator):
     def image(self, system: System, x: Floats, terms: int) -> Floats:
         if system == self.basis:
             return super().image(system, x, terms)
-        rule = mesh(system.detail * terms)
-        return rule.integrate(lambda t: system.values(t, first(terms)), x, terms)
+        return system.integrals(x, terms)
 
 
 class Poisson(DiagonalOperator):

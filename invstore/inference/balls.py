@@ -34,9 +34,8 @@ class AroundTruth:
 class AroundMean:
     """Distances are root mean squares over the domain, in the units of f."""
 
-    def __init__(self, function: RandomFunction, scene: Scene, source: RandomFunction) -> None:
-        """`source` is what the function is made from, and knows the `ess` if it is a chain."""
-        self._function, self._scene, self._source = function, scene, source
+    def __init__(self, function: RandomFunction, scene: Scene) -> None:
+        self._function, self._scene = function, scene
         domain = scene.function.domain
         side = scene.points if domain.dimension == 1 else round(2000 ** (1 / domain.dimension))
         self._view = View(domain.lattice((np.arange(side) + 0.5) / side))
@@ -44,7 +43,7 @@ class AroundMean:
     def metrics(self) -> dict[str, float]:
         spread = self._scene.function.quantity.factor * np.sqrt(np.mean(self._moments[1] ** 2))
         radius = np.quantile(self._distances, self._scene.level)
-        chain = {name: float(v[0]) for name, v in self._source.extras().items() if name == "ess"}
+        chain = {name: float(v[0]) for name, v in self._function.extras().items() if name == "ess"}
         values, probabilities, _ = self._scene.hyperposterior(self._function)
         means = {f"posterior_{name}": float(probabilities @ v) for name, v in values.items()}
         return {"spread": float(spread), "credible_radius": float(radius)} | chain | means

@@ -12,7 +12,6 @@ from invstore.engine.fitting.wide import REACH
 from invstore.engine.models import Binary
 from invstore.engine.operators import Identity
 from invstore.engine.priors.gaussian import Gaussian
-from invstore.engine.sampling.pooled import Derived
 from invstore.errors import InputError
 from invstore.inference import axes
 from invstore.inference.balls import AroundMean
@@ -85,7 +84,6 @@ def _support(sample: Sample, request: Request) -> Axis:
 def _posterior(data: Counts, own: Chart, image: Chart, request: Request) -> Posterior:
     wide, free_scale = not request.has_basis, not request.has_scale
     function = counts_posterior(data, request.prior or _DEFAULT, wide=wide, free_scale=free_scale)
-    source = function.series if isinstance(function, Derived) else function
     function = Supported(function) if request.model.estimates_density else function
     scene = Scene(
         function=own,
@@ -96,4 +94,4 @@ def _posterior(data: Counts, own: Chart, image: Chart, request: Request) -> Post
         title=f"{request.label}, n = {data.n:,}",
         log_jacobian=data.n * np.log(own.quantity.factor),
     )
-    return Posterior(function, scene, AroundMean(function, scene, source))
+    return Posterior(function, scene, AroundMean(function, scene))

@@ -84,7 +84,7 @@ def fit(sample: Sample, request: Request) -> Posterior:
         factors={"sigma": unit, "amplitude": factor, "scale": size * factor},
         log_jacobian=(offset - y.size) * math.log(unit),
     )
-    return Posterior(function, scene, AroundMean(function, scene, function))
+    return Posterior(function, scene, AroundMean(function, scene))
 
 
 def _carries_the_mean(request: Request) -> bool:

@@ -22,6 +22,7 @@ def test_a_density_with_two_modes_is_found_in_the_users_units():
     assert np.abs(band["mean"] - truth).integrate("x") < 0.15
     assert covers(band.where(truth > 5e-4, drop=False).dropna("x"), truth[truth > 5e-4]) > 0.85
     assert band["mean"][0] == 0
+    assert posterior.summary()["ess"] > 100
 
 
 def test_a_density_keeps_its_height_at_a_hard_edge():

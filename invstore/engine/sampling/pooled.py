@@ -137,6 +137,9 @@ class Derived(RandomFunction):
         self.series, self.hyperposterior = series, series.hyperposterior
         self.most, self.stride, self.crowds = series.most, series.stride, series.crowds
 
+    def extras(self) -> dict[str, Floats]:
+        return self.series.extras()
+
     def latent(self, view: View) -> View:
         """Where the series is needed."""
         return View(view.x)

@@ -137,8 +137,9 @@ class Cube:
         if not (self._catalog.exists and self._files.exists("")):
             raise self._files.damage(
                 "",
-                "or its catalog is not there. If the store has moved, open it again. If this is a "
-                'worker that does not share its disk, compute with scheduler="threads"',
+                "or its catalog is not there. If either has moved, open the store again and name "
+                "the new place. If this is a worker that does not share their disk, compute with "
+                'scheduler="threads"',
             )
         with self._catalog.read() as connection:
             new, owners = snapshot.extents(connection, members, state.layout.seeds)

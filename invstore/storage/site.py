@@ -64,10 +64,10 @@ class Site:
         return named
 
     def mounted(self, connection: Connection) -> Files:
-        """As `files`, but also refuses a recorded place that is not there."""
+        """As `files`, but also refuses a place that held results and is not there."""
         found = self.files(connection)
         with found.translated(""):
-            is_absent = not self._is_beside(found) and not found.exists("")
+            is_absent = not found.exists("")
         if is_absent and segments.used(connection, newest=1):
             raise InputError(
                 f"{found.address()} is not there. Mount it, or name the place that the results "
@@ -82,9 +82,7 @@ class Site:
         connection.execute(tables.header.update().values(results=self._record(found)))
         return found
 
-    def _is_beside(self, found: Files) -> bool:
-        """Whether the files are in one folder with the catalog, and move when it does."""
-        return bool(self.catalog.path and found.address() == self.catalog.path.parent / "results")
-
     def _record(self, found: Files) -> str | None:
-        return None if self._is_beside(found) else str(found.address())
+        """None if the files are in one folder with the catalog, and so move when it does."""
+        is_beside = self.catalog.path and found.address() == self.catalog.path.parent / "results"
+        return None if is_beside else str(found.address())

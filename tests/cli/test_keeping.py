@@ -42,12 +42,21 @@ def test_verify_finds_and_drops_impossible_extents(command, study):
     assert (command("verify").status, Store().progress()[0]["done"]) == (0, 35)
 
 
-def test_results_that_are_not_mounted_are_not_taken_for_lost(command, study):
-    Writer(Store(results="scratch"), study).commit(range(8), range(5))
-    shutil.move("scratch", "elsewhere")
+@pytest.mark.parametrize("place", ["scratch", "results"])
+def test_results_that_have_moved_are_not_taken_for_lost(command, study, place):
+    Writer(Store(results=place), study).commit(range(8), range(5))
+    shutil.move(place, "elsewhere")
     for done in command("verify", "--repair"), command("gc"), command("run", "quickstart"):
-        assert (done.status, "Mount it" in done.err, Path("scratch").exists()) == (2, True, False)
+        assert (done.status, "Mount it" in done.err, Path(place).exists()) == (2, True, False)
     assert command("--results", "elsewhere", "verify").status == 0
+
+
+def test_results_that_are_lost_for_good_are_restored_once_their_folder_is_made(store, study):
+    store.run(study)
+    shutil.rmtree(store.path / "results")
+    (store.path / "results").mkdir()
+    store.verify(repair=True)
+    assert store.run(study).computed == 40
 
 
 def test_only_gc_published_removes_cubes_and_no_number_is_used_again(command, study):

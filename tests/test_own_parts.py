@@ -94,6 +94,8 @@ def test_a_built_in_class_or_instance_is_its_kind(folder):
     ("operator", "message"),
     [
         ("absent:Thing", "no module absent"),
+        ("mine.py:Diffusion", "without .py: write mine:Diffusion"),
+        ("mine.Diffusion", 'cannot be "mine.Diffusion". .* module:Class'),
         ("mine:Difusion", "has no attribute 'Difusion'"),
         ("more:Logistic", "more:Logistic is no operator"),
         ({"kind": "mine:Diffusion", "ordre": 1}, "Did you mean order"),

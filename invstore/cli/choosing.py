@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 Conditions = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[CONDITION]...", help="Use only these cells: beta=1,2 'n>=1e6'."),
+    typer.Argument(metavar="CONDITION", help="Use only these cells: beta=1,2 'n>=1e6'."),
 ]
 Metric = Annotated[
     str | None, typer.Option(metavar="VARIABLE", help="The one to analyse; by default radius.")

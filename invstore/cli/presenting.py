@@ -87,6 +87,8 @@ def export(
     cells = cells_of(context, name, revision, conditions)
     cells = cells.invstore.summary() if summary else cells
     if form is Export.TOML or (output and output.suffix.lower() == ".toml"):
+        if conditions or summary:
+            raise InputError("TOML is the whole declaration. Give no condition or --summary.")
         whole = store_of(context).declaration(name, revision)
         cells = cells.assign_attrs(declaration=json.dumps(whole))
     if output:

@@ -24,9 +24,7 @@ def query(
     context: typer.Context,
     conditions: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="[CONDITION]...", help="Such as prior=gaussian 'n>=1e6' beta=0.5,1."
-        ),
+        typer.Argument(metavar="CONDITION", help="Such as prior=gaussian 'n>=1e6' beta=0.5,1."),
     ] = None,
     cells: Annotated[
         bool, typer.Option("--cells", help="A row for each cell, not for each configuration.")

@@ -62,6 +62,8 @@ def _by_name(name: str, folders: list[str], version: Any) -> Code:
         raise InputError(f'"{name}" is not of the form package.module:name.')
     module = name.partition(":")[0]
     modules = gather([module], [str(Path(folder).absolute()) for folder in folders])
+    if module not in modules and module.endswith(".py"):
+        raise InputError(f"a module is named without .py: write {name.replace('.py:', ':')}.")
     if module not in modules:
         raise MissingModuleError(
             f"there is no module {module} of your own beside the declaration, in the working "

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -85,9 +86,14 @@ def read_entry(kinds: Role, value: Any, where: str) -> Entry:
     kind, label = table.pop("kind"), table.pop("label", None)
     if isinstance(kind, OwnKind):
         table.pop("code", None)
-    elif not isinstance(kind, str) or (kind := word(kind)) not in kinds:
+    elif isinstance(kind, str) and word(kind) in kinds:
+        kind = word(kind)
+    else:
         place = f"{where}.kind" if isinstance(value, dict) else where
-        raise InputError(f"{place} cannot be {shown(kind)}. {suggestion(kind, kinds)}")
+        hint = suggestion(word(str(kind)), kinds)
+        if re.fullmatch(r"\w+(\.[^\W\d]\w*)+", str(kind)):
+            hint = "A class of your own is written module:Class."
+        raise InputError(f"{place} cannot be {shown(kind)}. {hint}")
     part = kinds[kind]
     check_label(label, where)
     if "alpha" in table:
@@ -168,9 +174,10 @@ def labelled(role: str, expanded: list[tuple[Entry, list[dict[str, Any]]]]) -> l
             if names := [name for name in telling[_family(entry)] if name in flat]:
                 label += f"({', '.join(f'{name}={_brief(flat[name])}' for name in names)})"
             if label in variants:
+                is_repeat = variants[label] == Variant(label, entry.part, parameters)
+                advice = "They are the same: remove one" if is_repeat else "Give each its own"
                 raise InputError(
-                    f"{entry.where} gives a second {role} the label {shown(label)}. Remove the "
-                    f"repeated value in {shown(entry.choices)}, or give each its own label."
+                    f"{entry.where} gives a second {role} the label {shown(label)}. {advice}."
                 )
             variants[label] = Variant(label, entry.part, parameters)
     return list(variants.values())

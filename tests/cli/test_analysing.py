@@ -80,6 +80,7 @@ def test_an_exported_declaration_has_its_long_arrays_in_full(command, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        ("export study beta=1 --format toml", "TOML is the whole declaration"),
         ("rates study beta=3", "no beta 3. Choose from 0.5, 1, 2"),
         ("rates study n>1e13", "no cell meets"),
         ("rates study prior>1", "is text"),

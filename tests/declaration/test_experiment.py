@@ -22,7 +22,12 @@ def gaussian(**parameters):
         ({"prior": ["gaussian", gaussian(smothness=1)]}, r"prior\[1\]\.smothness .* smoothness\?"),
         ({"prior": gaussian(smoothness=[1, -1])}, r"prior\.smoothness must be .*, not -1"),
         ({"prior": gaussian(alpha=1)}, r"prior\.alpha is ambiguous"),
-        ({"prior": [gaussian(label="a"), gaussian(label="a", scale=2)]}, r'prior\[1\] .* "a"'),
+        (
+            {"prior": [gaussian(label="a"), gaussian(label="a", scale=2)]},
+            r'prior\[1\] .* "a". Give',
+        ),
+        ({"prior": ["gaussian", gaussian(scale=1)]}, r"prior\[1\] .* are the same: remove one"),
+        ({"prior": gaussian(smoothness=[1, 2, 1])}, r'prior .*=1\)". They are the same'),
         ({"prior": gaussian(smoothness="bta")}, r'prior\.smoothness must be a number or "beta"'),
         ({"prior": {"kind": "gaussian_adaptive", "lower": 3, "upper": 2}}, "prior: lower must be"),
         ({"prior": {"kind": "series", "df": 4}}, r'prior\.df belongs .* "student", df = 4'),

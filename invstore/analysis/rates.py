@@ -12,6 +12,7 @@ from invstore.analysis.predictions import PREDICTIONS, abscissa, withdrawn
 from invstore.analysis.slopes import Fit, ends, fit
 from invstore.analysis.variables import chosen, described, done, require_free
 from invstore.errors import InputError
+from invstore.storage.cube import Status
 
 TOLERANCE = 0.02  # How far an exponent may lie from its prediction, by default.
 LOW_ESS = 50  # A chain with fewer effective draws may not have left its start.
@@ -32,7 +33,7 @@ def rates(
         lacking = measured.empty & done(bare).any(["n_index", "seed"]).compute()
         theory = withdrawn(theory, lacking, f"this prior has no {metric}")
     ess = least_ess(bare, metric)
-    verdict = _verdict(measured, theory, tolerance, mixed=~(ess < LOW_ESS))
+    verdict = _verdict(measured, theory, tolerance, trusted=~((ess < LOW_ESS) | _sifted(bare)))
     variables = {
         "exponent": (measured.exponent, f"exponent of {metric}"),
         "exponent_low": (measured.low, "lower end of its 95% interval"),
@@ -81,14 +82,22 @@ def least_ess(cube: xr.Dataset, metric: str) -> xr.DataArray:
     return least.where(least < np.inf)
 
 
+def _sifted(cube: xr.Dataset) -> xr.DataArray:
+    """Whether only some seeds failed at one of a curve's sizes. The others are no fair sample."""
+    if "status" not in cube:
+        return xr.DataArray(False)
+    failed = (cube["status"] == Status.FAILED.value).any("seed")
+    return (failed & done(cube).any("seed")).any("n_index").compute()
+
+
 def _verdict(
-    measured: Fit, theory: xr.Dataset, tolerance: float, mixed: xr.DataArray
+    measured: Fit, theory: xr.Dataset, tolerance: float, trusted: xr.DataArray
 ) -> xr.DataArray:
     """An exponent is only said to differ once the slope has stopped moving."""
     middle = (measured.smallest + measured.largest) / 2
     floor = theory["predicted"] - tolerance - theory["log_power"] / middle.where(middle > 0)
     ceiling = theory["predicted"] + tolerance
-    sound = mixed & (measured.largest - measured.smallest >= _DECADES * math.log(10))
+    sound = trusted & (measured.largest - measured.smallest >= _DECADES * math.log(10))
     steady = abs(measured.first_half - measured.second_half) <= tolerance / 2
     # A power of log n is not reached by n = 10¹⁵, so its absence shows nothing.
     settled = sound & steady & (theory["base"] == "n")

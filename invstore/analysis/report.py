@@ -24,6 +24,7 @@ from invstore.analysis.rates import TOLERANCE, rates
 from invstore.analysis.variables import HEADLINE, chosen, long_name, metrics
 from invstore.analysis.writing import written
 from invstore.errors import InputError
+from invstore.storage.history import by_reason
 from invstore.text import readable
 from invstore.version import __version__
 
@@ -75,7 +76,7 @@ def report(
             counts=counts,
             verdicts=[_verdicts(cells, name) for name in known],
             plots=[_plot(cells, kind, name) for kind, name in wanted.items()],
-            failures=_failures(failures),
+            failures=[failure | {"where": _where(failure)} for failure in by_reason(failures)],
             unmet=unmet,
             declaration=_declaration(json.loads(cells.attrs["declaration"])),
             runs=_runs(json.loads(cells.attrs["provenance"])),
@@ -134,15 +135,9 @@ def _table(frame: pd.DataFrame, keys: int = 0) -> Table:
     return Table(columns, [dtype.kind in "iuf" for dtype in frame.dtypes], rows, len(frame))
 
 
-def _failures(failures: Sequence[Record]) -> list[dict[str, Any]]:
-    """Each reason once, with the first place at which it occurred."""
-    reasons: dict[str, dict[str, Any]] = {}
-    for failure in failures:
-        labels = (key for key in failure if key not in ("cells", "reason", "traceback"))
-        where = ", ".join(f"{key} = {readable(key, failure[key], declared=True)}" for key in labels)
-        first = reasons.setdefault(failure["reason"], {**failure, "where": where, "cells": 0})
-        first["cells"] += failure["cells"]
-    return list(reasons.values())
+def _where(failure: Record) -> str:
+    labels = (key for key in failure if key not in ("cells", "reason", "traceback"))
+    return ", ".join(f"{key} = {readable(key, failure[key], declared=True)}" for key in labels)
 
 
 def _declaration(table: dict[str, Any]) -> str:

@@ -39,6 +39,7 @@ def rates(
     if form is Format.TABLE:
         for source in frames.sources(fitted):
             say(f"{fitted.attrs['metric']}: {source}")
+    _say_what_lacks(cells)
 
 
 @commands.command()
@@ -83,6 +84,18 @@ def sample_size(
     """Print the n at which a metric falls to a target."""
     cells = cells_of(context, name, revision, conditions)
     _show(cells.invstore.sample_size(target, metric), form)
+    _say_what_lacks(cells)
+
+
+def _say_what_lacks(cells: "xr.Dataset") -> None:
+    """A curve over some of its cells looks like a whole one."""
+    from invstore.storage.cube import Status
+
+    pending, failed = (
+        int((cells["status"] == state.value).sum()) for state in (Status.PENDING, Status.FAILED)
+    )
+    if pending or failed:
+        say(f"Left out: {pending:,} pending and {failed:,} failed cells.")
 
 
 def _only(cells: "xr.Dataset", metrics: list[str] | None) -> "xr.Dataset":

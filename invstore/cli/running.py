@@ -134,12 +134,14 @@ def runs(context: typer.Context, form: FormatOption = Format.TABLE) -> None:
 
 
 def _explain(keeper: "Keeper", name: str, revision: int) -> None:
+    from invstore.storage.history import by_reason
+
     failures, unmet = keeper.obstacles(name, revision)
     lines = []
-    for failure in failures:
+    for failure in by_reason(failures):
         labels = list(failure)[: list(failure).index("first_seed")]
         where = ", ".join(f"{key}={failure[key]}" for key in labels)
-        lines.append(f"{failure['cells']:,} failed at {where}: {failure['reason']}")
+        lines.append(f"{failure['cells']:,} failed, first at {where}: {failure['reason']}")
     lines += [f"not applicable: {reason}" for reason in unmet]
     for line in lines[:_REASONS_SHOWN]:
         say(readable("", f"{name}: {line}"))

@@ -1,6 +1,6 @@
 """What the catalog can tell about runs and about cells without a result, as records."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sql
@@ -74,6 +74,14 @@ def failures(connection: Connection, revision: Revision, layout: Layout) -> list
             why = {"reason": reason, "traceback": traceback}
             records.append(layout.labels(position) | which | why)
     return records
+
+
+def by_reason(records: Sequence[Mapping[str, Any]]) -> list[Record]:
+    """Of the failures with one reason the first, with the cells of them all."""
+    reasons: dict[str, Record] = {}
+    for failure in records:
+        reasons.setdefault(failure["reason"], {**failure, "cells": 0})["cells"] += failure["cells"]
+    return list(reasons.values())
 
 
 def unmet(connection: Connection, revision: Revision) -> list[str]:

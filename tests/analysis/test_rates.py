@@ -148,6 +148,16 @@ def test_a_selection_is_fitted_on_its_own_cells(choose):
     assert bool(found.exponent_low.isel(last).isnull()) == ("seed" not in cells.dims)
 
 
+def test_a_curve_whose_seeds_were_sifted_by_failures_gets_no_verdict():
+    cells = cube((0.2, 0.2, 0.2), noise=0.01)
+    for prior, seeds, status in ("a", slice(5), 2), ("b", slice(None), 2), ("c", slice(5), 0):
+        cells.status.loc[prior, :, 10**12, seeds] = status
+    cells["radius"] = cells.radius.where(cells.status == 1)
+    of_query = by_labels(as_query(cells).invstore.rates().verdict)
+    for verdicts in cells.invstore.rates().verdict, of_query:
+        assert verdicts.sel(beta=1).values.tolist() == ["unsettled", "agrees", "agrees"]
+
+
 def test_a_half_finished_grid_has_the_rates_of_its_finished_part():
     half = store().open("half").invstore.rates("error").drop_dims("n_mid")
     full = store().open("study").invstore.rates("error").drop_dims("n_mid")

@@ -37,7 +37,7 @@ def test_failed_cells_exit_1_and_each_obstacle_is_explained(command):
     assert (run.status, status.status) == (1, 0)
     for done in run, status:
         assert (record(done)["failed"], record(done)["not_applicable"]) == (2, 4)
-        assert "2 failed at prior=gaussian, beta=1.0, n=1000000000000000" in done.err
+        assert "2 failed, first at prior=gaussian, beta=1.0, n=1000000000000000" in done.err
         assert "not applicable: " in done.err
 
 
@@ -108,3 +108,15 @@ def test_ctrl_c_keeps_cells_says_how_to_go_on_and_leaves_no_process(command, stu
     assert cells_done() >= committed
     _, alive = psutil.wait_procs(children, timeout=0.5)
     assert all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
+
+
+def test_scattered_failures_are_one_line_and_rates_says_that_it_left_them_out(command):
+    Path("odd.py").write_text(
+        "def model(rng, prior, beta, n):\n"
+        "    assert rng.bit_generator.seed_seq.entropy % 2, 'even'\n"
+        "    return {'error': 1 / n}\n"
+    )
+    Path("odd.toml").write_text('model="odd:model"\nprior="a"\nbeta=1\nn=[10,100]\nseeds=6')
+    lines = [line for line in command("run", "odd.toml").err.splitlines() if "even" in line]
+    assert lines == ["odd: 6 failed, first at prior=a, beta=1.0, n=10: AssertionError: even"]
+    assert "Left out: 0 pending and 6 failed cells." in command("rates", "odd").err

@@ -29,8 +29,10 @@ def chosen(cells: xr.Dataset, metric: str | None) -> str:
     if 0 in cells.sizes.values():
         raise InputError("the dataset has no cell.")
     known = metrics(along(cells, "seed"))
+    if not known:
+        raise InputError("no cell has a result, so there is no metric.")
     if metric is None:
-        metric = next((name for name in (*HEADLINE, *known) if name in known), HEADLINE[0])
+        metric = next(name for name in (*HEADLINE, *known) if name in known)
     if metric not in known:
         raise InputError(f"there is no metric {metric}. {suggestion(metric, known)}")
     return metric

@@ -198,6 +198,7 @@ def test_a_ragged_query_has_the_rates_of_its_cube():
     [
         (lambda cells: cells.invstore.rates("radios"), "Did you mean radius"),
         (lambda cells: cells.invstore.rates(tolerance=-1), "tolerance"),
+        (lambda cells: cells[["status"]].invstore.rates(), "no cell has a result"),
         (lambda cells: cells.invstore.rates(predicted=cells.n), "not vary with n"),
         (lambda cells: cells.isel(n=0).invstore.rates(), "two sample sizes"),
         (lambda cells: cells.isel(n=[0, 0, 1]).invstore.rates(), "same coordinates"),

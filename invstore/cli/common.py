@@ -54,8 +54,9 @@ def command_line(context: typer.Context, *words: str) -> str:
     """Another command for the same store, to show to the user."""
     given = context.obj
     options = ["--store", given["path"]] if given["path"] != "." else []
-    if given["catalog"] and given["catalog"] != os.environ.get("INVSTORE_CATALOG"):
-        options += ["--catalog", given["catalog"]]
+    for place in "catalog", "results":
+        if given[place] and given[place] != os.environ.get(f"INVSTORE_{place.upper()}"):
+            options += [f"--{place}", given[place]]
     return shlex.join(map(masked, ["invstore", *options, *words]))
 
 

@@ -51,6 +51,14 @@ def test_results_that_have_moved_are_not_taken_for_lost(command, study, place):
     assert command("--results", "elsewhere", "verify").status == 0
 
 
+def test_the_advised_repair_is_of_the_results_that_were_verified(command, study):
+    Store().run(study)
+    shutil.move("results", "elsewhere")
+    next(Path("elsewhere/_segments").glob("*/c.0.0")).unlink()
+    done = command("--results", "elsewhere", "verify")
+    assert done.err.endswith("invstore --results elsewhere verify --repair\n")
+
+
 def test_results_that_are_lost_for_good_are_restored_once_their_folder_is_made(store, study):
     store.run(study)
     shutil.rmtree(store.path / "results")

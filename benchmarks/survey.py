@@ -11,7 +11,7 @@ from benchmarks.declarations import declaration
 from benchmarks.measuring import Figure, seconds
 from invstore import Store
 
-COUNT = 200
+COUNT, SLOWEST = 200, 10
 
 
 def outcome(index: int) -> tuple[float, list[str], list[str]]:
@@ -21,10 +21,9 @@ def outcome(index: int) -> tuple[float, list[str], list[str]]:
         taken = seconds(lambda: store.run(study, workers=1, progress=False))
         failures = store.failures()
     refused = failures["traceback"].str.contains("LimitError").astype(bool)
-    found = taken, list(failures["reason"][refused]), list(failures["reason"][~refused])
-    if taken > 10 or len(failures):
-        print(f"declaration({index}): {taken:.0f} s", *{*failures["reason"]}, file=sys.stderr)
-    return found
+    if len(failures):
+        print(f"declaration({index}):", *{*failures["reason"]}, file=sys.stderr)
+    return taken, list(failures["reason"][refused]), list(failures["reason"][~refused])
 
 
 def measure() -> Iterator[Figure]:
@@ -35,5 +34,7 @@ def measure() -> Iterator[Figure]:
     )
     yield Figure("declarations that crash", sum(map(bool, crashes)), "", at_most=0)
     yield Figure("declarations that run to the end", 100 * finished / COUNT, "%", at_least=90)
-    for name, share in {"the median": 0.5, "the 90th percentile": 0.9, "the slowest": 1}.items():
+    for name, share in {"the median": 0.5, "the 90th percentile": 0.9}.items():
         yield Figure(f"{name}, for two cells", np.quantile(times, share), "s")
+    for index in np.argsort(times)[::-1][:SLOWEST]:
+        yield Figure(f"declaration({index})", times[index], "s")

@@ -60,7 +60,7 @@ class Store(Runner):
         from invstore.inference.replay import replay
 
         plain, n = self.configuration(name, revision, **labels)
-        return replay(plain, n, seed, labels.get("prior"))
+        return replay(plain, n, seed, labels)
 
     def report(self, name: str, path: str | os.PathLike[str], metric: str | None = None) -> None:
         """Writes one self-contained HTML page with verdicts, plots, failures and provenance."""

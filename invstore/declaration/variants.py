@@ -99,8 +99,8 @@ def read_entry(kinds: Role, value: Any, where: str) -> Entry:
     if "alpha" in table:
         raise InputError(
             f"{where}.alpha is ambiguous: write smoothness. For the paper's alpha, where the "
-            "covariance is L^(-2 alpha), smoothness = alpha - d/2. For the notes' alpha, where "
-            "the variances are k^(-1 - 2 alpha), smoothness = alpha."
+            "covariance is L^(-2 alpha), smoothness = alpha - d/2. Where the variances are "
+            "k^(-1 - 2 alpha), smoothness = alpha."
         )
     known = [*part.model_fields, "label"]
     refuse_misplaced(table, known, nested(part), where)

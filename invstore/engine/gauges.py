@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from invstore.engine.arrays import Floats, RankFunction, first
+from invstore.engine.arrays import Floats, RankFunction, Ranks, first
 from invstore.engine.data import Linear
 from invstore.engine.sequences.sums import tail_sum
 
@@ -47,15 +47,24 @@ class Gauge:
 def continued(squares: Floats, terms: int, growth: float) -> Callable[[RankFunction], float]:
     """Σ variance(k)·‖e_k‖² over k > terms, given the first ‖e_k‖².
 
-    Past those, they are taken to be the multiple of k^(2·growth) that fits their last octave.
+    Past those, they are taken to be multiples of k^(2·growth). The multiple goes on settling as
+    it has over the last three octaves.
     """
-    k, octave = 1.0 * first(squares.size), slice(squares.size // 2, None)
+    k, size = 1.0 * first(squares.size), squares.size
+    octaves = [slice(size >> j, max(1, size >> (j - 1))) for j in (3, 2, 1)]
 
     def tail(variances: RankFunction) -> float:
         known = variances(k)
-        fitted = known[octave] @ k[octave] ** (2 * growth)
-        factor = known[octave] @ squares[octave] / fitted if fitted else 0
-        later = tail_sum(lambda k: variances(k) * k ** (2 * growth), k.size + 1)
-        return float(known[terms:] @ squares[terms:] + factor * later)
+        weights = known * k ** (2 * growth) + 1e-300
+        a, b, c = (known[i] @ squares[i] / weights[i].sum() for i in octaves)
+        middle = np.average(np.log2(k[octaves[-1]]), weights=weights[octaves[-1]])
+        # At a ratio of 1 it grows as a logarithm.
+        ratio = min((c - b) / (b - a), 1 - 1e-6) if size >= 16 and (c - b) * (b - a) > 0 else 0
+
+        def term(k: Ranks) -> Floats:
+            rise = (c - b) * ratio * (1 - ratio ** (np.log2(k) - middle)) / (1 - ratio)
+            return np.asarray(variances(k) * k ** (2 * growth) * np.maximum(c + rise, 0))
+
+        return float(known[terms:] @ squares[terms:] + tail_sum(term, size + 1))
 
     return tail

@@ -134,7 +134,9 @@ def _ambiguous(text: Column, mark: str) -> InputError:
 
 
 def _parsed(text: Column, mark: str) -> Column:
-    _require(text.str.fullmatch(_pattern(mark)), text, "a number")
+    is_binary = text.iloc[:9].str.lower().isin(_OUTCOMES).all()
+    hint = ". For yes and no, use the model binary" if is_binary else ""
+    _require(text.str.fullmatch(_pattern(mark)), text, f"a number{hint}")
     bare = text.str.replace(f"[{_GROUPS[mark]}]", "", regex=True)
     return bare.str.replace(mark, ".").astype(float)
 

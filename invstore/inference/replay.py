@@ -21,11 +21,11 @@ from invstore.inference.scene import Observations, Scene
 from invstore.inference.units import Axis, Chart, Quantity
 
 
-def replay(plain: Mapping[str, Any], n: int, seed: int, label: str | None) -> Posterior:
-    """`label` is the prior's."""
+def replay(plain: Mapping[str, Any], n: int, seed: int, labels: Mapping[str, Any]) -> Posterior:
+    """`labels` are those that picked the configuration."""
     if "arguments" in plain:
         raise InputError("a model of your own returns numbers, and has no posterior to replay.")
-    seed, label = values.plain(seed, "seed"), values.plain(label, "prior")
+    seed, picked = values.plain(seed, "seed"), {k: values.plain(v, k) for k, v in labels.items()}
     if not isinstance(seed, int) or not 0 <= seed < 2**62:
         raise InputError(f"seed must be a whole number that is at least 0, not {seed!r}.")
     setting = Setting.from_plain(plain)
@@ -49,6 +49,8 @@ def replay(plain: Mapping[str, Any], n: int, seed: int, label: str | None) -> Po
     names = ("f", "Af") if model.is_gaussian else ("f", "probability")
     names = ("density", "density") if model.estimates_density else names
     size = f"{n:,}" if n < 10**7 else f"{n:.3g}"
+    prior = picked.pop("prior", setting.prior.kind)
+    others = "".join(f"{key} = {v}, " for key, v in picked.items() if key not in ("beta", "n"))
     scene = Scene(
         function=_chart(operator.domain, names[0]),
         image=_chart(operator.image_domain, names[1]),
@@ -56,7 +58,7 @@ def replay(plain: Mapping[str, Any], n: int, seed: int, label: str | None) -> Po
         level=setting.level,
         observations=observations,
         truth=truth,
-        title=f"{label or setting.prior.kind}, β = {setting.beta:g}, n = {size}, seed {seed}",
+        title=f"{prior}, {others}β = {setting.beta:g}, n = {size}, seed {seed}",
         points=501,
     )
     return Posterior(estimate.function(), scene, AroundTruth(estimate, setting.level))

@@ -40,7 +40,7 @@ def risk(estimation: Rate) -> Rate:
 
 @singledispatch
 def rate(prior: Prior, problem: Problem) -> Rate:
-    remark = ", carried over from white noise as in the notes"
+    remark = ", carried over from white noise"
     return priors.rate(prior, problem).annotated(remark)
 
 
@@ -53,7 +53,7 @@ def _histogram(prior: Histogram, problem: Problem) -> Rate:
     log_power = exponent * adaptive
     if problem.beta == 1:
         log_power += 0.5 - exponent * adaptive
-    source = "the notes, on histograms" + (", at their limit beta = 1" * (problem.beta > 1))
+    source = "bias and variance in balance" + ", at the limit beta = 1" * (problem.beta > 1)
     return bound(exponent, source, adaptive=adaptive, log_power=log_power)
 
 
@@ -62,4 +62,6 @@ def _kernels(prior: KernelMixture, problem: Problem) -> Rate:
     if problem.beta < 0.5:
         return Rate(source="at most 4 sqrt(n) kernels are too few for beta < 1/2")
     exponent = problem.minimax(problem.beta)
-    return bound(exponent, "the notes, on mixture priors", adaptive=True, log_power=exponent)
+    return bound(
+        exponent, "minimax, as expected of a mixture prior", adaptive=True, log_power=exponent
+    )

@@ -45,7 +45,9 @@ def _l1(norm: L1, found: Rate, setting: Setting, target: Target) -> Rate:
 def _point(norm: Point, found: Rate, setting: Setting, target: Target) -> Rate:
     """The variance at a point is the squared spread in L², but the bias follows Hölder's order."""
     smoothness, operator = priors.fixed_smoothness(setting.prior), setting.operator
-    if smoothness is None or operator.smoothing == math.inf:
+    if operator.smoothing == math.inf:
+        return Rate(source="under a severely smoothing operator, no rate is known at a point")
+    if smoothness is None:
         return Rate(source="at a point, only an unscaled gaussian prior has a known rate")
     holder = min(setting.truth.holder(setting.beta, operator.dimension), setting.beta)
     minimax = holder / (2 * holder + 2 * operator.smoothing + operator.dimension)
@@ -60,6 +62,8 @@ def _point(norm: Point, found: Rate, setting: Setting, target: Target) -> Rate:
 @rate.register
 def _sup(norm: Sup, found: Rate, setting: Setting, target: Target) -> Rate:
     """As at the worst point, and the largest of many normal errors costs a root of a logarithm."""
+    if setting.operator.smoothing == math.inf:
+        return Rate(source="under a severely smoothing operator, no rate is known in the norm sup")
     found = _point(Point(at=0.5), found, setting, target).annotated(", at the worst point")
     if found.predicted is None:
         reason = "in the norm sup, only an unscaled gaussian prior no smoother than f0 has a rate"

@@ -18,6 +18,7 @@ from invstore.theory.rate import Rate, Target, bound
 KNAPIK = "Knapik, van der Vaart and van Zanten"
 LEAST_TAIL_POWER = 0.05  # A polynomial tail shows as about half of this.
 FAR = np.array([1e10, 1e30])  # Where tails are read.
+UNREAD = f"(26) is not known to hold: the law's log density is not finite at {FAR[1]:g}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,12 +58,12 @@ def fixed_smoothness(prior: Prior) -> float | None:
     return prior.smoothness if isinstance(prior, Gaussian) and not prior.scale_exponent else None
 
 
-def tail_power(law: Law) -> float:
-    """The v of (26), with p(x) ≲ exp(−C|x|^v), or 0 if no such power bounds p from below too."""
+def tail_power(law: Law) -> float | None:
+    """The v of (26), with p(x) ≲ exp(−C|x|^v), or None if p vanishes or overflows far out."""
     with np.errstate(all="ignore"):
         near, far = law.log_density(np.outer(FAR, [-1, 1]))
         powers = np.log(far / near) / math.log(FAR[1] / FAR[0])
-    return round(float(powers.min()), 3) if np.isfinite(powers).all() else 0.0
+    return round(float(powers.min()), 3) if np.isfinite(powers).all() else None
 
 
 @singledispatch
@@ -122,7 +123,9 @@ def _series(prior: Series, problem: Problem) -> Rate:
     beta, gamma, d = problem.beta, problem.gamma, problem.d
     if prior.terms != "random":
         return Rate(source="Assumption 4.1 needs a random number of terms")
-    if tail_power(prior.coefficients) <= LEAST_TAIL_POWER:
+    if (power := tail_power(prior.coefficients)) is None:
+        return Rate(source=UNREAD)
+    if power <= LEAST_TAIL_POWER:
         return Rate(source=f"{prior.coefficients.kind} coefficients violate (26) of Assumption 4.1")
     if round(d * prior.decay - beta, 12) > 0:
         return Rate(source="Theorem 4.2 needs d * decay <= beta")
@@ -136,7 +139,11 @@ def _series(prior: Series, problem: Problem) -> Rate:
 def _galerkin(prior: Galerkin, problem: Problem) -> Rate:
     if prior.terms != "optimal":
         return Rate(source="with a fixed number of terms the bias does not vanish")
-    return bound(problem.minimax(problem.beta), "the notes; Lemma 6.5", adaptive=False)
+    return bound(
+        problem.minimax(problem.beta),
+        "Lemma 6.5, with bias and variance in balance",
+        adaptive=False,
+    )
 
 
 @singledispatch

@@ -37,7 +37,7 @@ class Rate:
 
 
 def bound(exponent: float, source: str, *, adaptive: bool, log_power: float = 0.0) -> Rate:
-    """A prediction, with its claim in the four terms of the notes."""
+    """A prediction, with what it claims."""
     precision = "up to logarithms" if log_power else "exact"
     reach = "adaptive" if adaptive else "pointwise in smoothness"
     claim = f"{precision}, {reach}"

@@ -97,3 +97,16 @@ def test_a_random_design_is_drawn_anew_for_each_seed_and_shared_by_priors():
     assert x.mean() == pytest.approx(3 / 4, abs=0.015)
     assert np.array_equal(x, points(0, prior=prior | {"basis": "legendre"}, operator="volterra"))
     assert not np.isin(x, points(1, prior=prior)).any()
+
+
+@pytest.mark.parametrize("smoothness", [0.2, 0.5])
+def test_the_later_terms_of_a_spread_follow_lengths_that_grow_as_a_logarithm(smoothness):
+    """For Chebyshev's U_j, the mean square on the interval is 1 + 1/3 + … + 1/(2j + 1)."""
+    power, k = 1 + 2 * smoothness, np.arange(1.0, 10**6)
+    end = k[-1] + 0.5
+    lengths = np.cumsum(1 / (2 * k - 1))
+    rest = end ** (1 - power) / (power - 1) * (lengths[-1] + 1 / (2 * (power - 1)))
+    basis = {"kind": "jacobi", "a": 0.5, "b": 0.5}
+    prior = {"kind": "gaussian", "smoothness": smoothness, "basis": basis}
+    got = compute(model="white_noise", operator="heat", prior=prior, sigma=1e6, n=1, seeds=1)
+    assert got["spread"] == pytest.approx(np.sqrt(lengths @ k**-power + rest), rel=1e-3)

@@ -100,3 +100,8 @@ def test_the_labels_of_a_selected_cell_pick_it_for_a_replay(store):
     worst = store.replay("study", prior=errors.prior, n=errors.n, seed=errors.idxmax("seed"))
     assert worst.summary()["error"] == pytest.approx(errors.max())
     assert "gaussian, β = 1" in repr(worst)
+
+
+def test_a_replay_names_the_labels_that_picked_it(store):
+    posterior = declared(store, sigma=[0.01, 0.1]).replay("study", sigma=0.1)
+    assert "gaussian, sigma = 0.1, β = 1, n = 50, seed 0" in repr(posterior)

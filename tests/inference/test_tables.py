@@ -65,6 +65,7 @@ def test_another_encoding_matters_only_where_it_hides_a_column(read):
         ("a;b\n1;2\n", "no column 't'. Choose from a, b"),
         ("t,v,v\n1,2,3\n", "2 columns are called 'v'"),
         ("title\nt,v\n1,2\n\n2,about 3\n", "'v' has 'about 3' in line 5, which is not a number"),
+        ("t,v\n1,yes\n2,No\n", "use the model binary"),
         ("t,v\n1,2\n2,1e999\n", "line 3, which is not a finite number"),
         ("t,v\n1,5,2,5\n2,5,3,5\n", "line 2 does not have the 2 fields"),
         ("t,v\n1,2,3,4,5,6\n", "more fields than its header"),

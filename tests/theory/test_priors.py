@@ -1,8 +1,11 @@
 """Predictions against exponents worked out by hand, and against what the engine measures."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from invstore.parts import Law
 from invstore.theory.predictions import predict
 from invstore.theory.rate import Target
 from tests.engine.cells import compute, setting
@@ -48,12 +51,24 @@ def test_heat_has_powers_of_log_n():
         ({"prior": {"kind": "gaussian", "smoothness": 0.4}}, "smoothness + gamma > d/2"),
         ({"truth": "lacunary", "beta": 0.4}, "beta + gamma > d/2"),
         ({"prior": "series", "operator": "heat"}, "Assumption 2.5"),
+        ({"norm": "point", "operator": "heat"}, "severely smoothing"),
+        ({"norm": "sup", "operator": "heat"}, "severely smoothing"),
     ],
 )
 def test_a_setting_outside_the_theorems_names_the_assumption(keys, assumption):
     rate = predict(setting(**keys), Target.DISTANCE)
     assert rate.predicted is None
     assert assumption in rate.source
+
+
+def test_a_tail_that_overflows_is_not_taken_for_a_heavy_one():
+    class Secant(Law):
+        def log_density(self, x):
+            return -np.log(np.cosh(x))
+
+    given = setting(prior="series")
+    prior = given.prior.model_copy(update={"coefficients": Secant()})
+    assert "not finite" in predict(replace(given, prior=prior), Target.DISTANCE).source
 
 
 def gaussian(smoothness, **more):

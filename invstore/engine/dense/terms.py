@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from invstore.engine.arrays import Floats
 from invstore.engine.data import Data, Linear
 from invstore.engine.dense.conjugate import DenseConjugate
 from invstore.engine.dense.evidence import continuous_family, truncated_family
@@ -18,7 +19,6 @@ from invstore.engine.posterior import Estimate, Inference, Posterior
 from invstore.errors import LimitError
 
 MAX_TERMS = 4096
-_MEMBER_ENTRIES = 2**22  # Seeds give weight to a few dozen members of a mixture.
 TOLERANCE = 1e-3  # On what the terms that are left out would change in a squared distance.
 _PILOTS = np.arange(8)
 
@@ -47,16 +47,14 @@ def dense(prior: Hierarchy, data: Data, norm: Norm) -> Projected:
         linear = data.likelihood(prior.basis, within_limit(prior.terms))
         problem = Problem(linear, norm.gauge(data, prior.basis, prior.terms))
         return Projected(linear, _conjugate(problem, prior.given(prior.terms)))
-    terms, rows, gauge, change = 16, 16, norm.gauge(data, prior.basis, 16), 0.0
+    terms, most, gauge, change = 16, _most_terms(prior), norm.gauge(data, prior.basis, 16), 0.0
     while True:
-        most = _most_terms(prior, rows if rows < terms else MAX_TERMS)
         terms, half_gauge = within_limit(2 * terms, most), gauge
         linear, gauge = data.likelihood(prior.basis, terms), norm.gauge(data, prior.basis, terms)
         if _is_hopeless(prior, data, linear, most):
             within_limit(most + 1, most)
         # A hyperparameter would follow signal in later terms, which no comparison here can see.
         hidden = not isinstance(prior, Fixed) and linear.rest > terms * linear.noise_sd**2
-        rows = len(linear.matrix)
         if hidden and terms < min(most, data.n):
             continue
         pilot = Noise("pilot", _PILOTS, linear.signal.size)
@@ -65,21 +63,18 @@ def dense(prior: Hierarchy, data: Data, norm: Norm) -> Projected:
             _on_terms(prior, Problem(*given), pilot)
             for given in ((half, half_gauge), (linear, gauge))
         )
-        posteriors = (inference(False).posterior(pilot) for inference in (coarse, fine))
-        earlier, change = change, _change(*posteriors)
+        before, after = (inference(False).posterior(pilot) for inference in (coarse, fine))
+        earlier, change = change, _change(before, after, terms)
         fall = np.clip(change / earlier, 1 / 8, 3 / 4) if earlier else 1 / 2
         if change * fall / (1 - fall) <= TOLERANCE:
             return Projected(linear, fine(True))
 
 
-def _most_terms(prior: Hierarchy, rows: int) -> int:
-    """So many that a mixture's matrices fit in memory, if the data have at most these rows."""
-    if not isinstance(prior, Continuous):
-        return MAX_TERMS
-    most, entries = MAX_TERMS, _MEMBER_ENTRIES // (1 if prior.is_scale else 4)
-    while most * min(most, rows) > entries:
-        most //= 2
-    return most
+def _most_terms(prior: Hierarchy) -> int:
+    """Seeds give weight to dozens of a hyperparameter's values, each with matrices of its own."""
+    if isinstance(prior, Continuous):
+        return MAX_TERMS // (2 if prior.is_scale else 4)
+    return MAX_TERMS
 
 
 def within_limit(terms: int, most: int = MAX_TERMS) -> int:
@@ -123,11 +118,14 @@ def _conjugate(problem: Problem, prior: Fixed) -> DenseConjugate:
     return DenseConjugate(problem, prior, problem.factors(prior))
 
 
-def _change(coarse: Posterior, fine: Posterior) -> float:
-    pairs = [
-        (coarse.error, fine.error),
-        (coarse.spread, fine.spread),
-        (coarse.prediction_error, fine.prediction_error),
-        *zip(coarse.extras().values(), fine.extras().values(), strict=True),
-    ]
-    return max(float(np.abs(a - b).mean() / (b.mean() + np.finfo(float).tiny)) for a, b in pairs)
+def _change(coarse: Posterior, fine: Posterior, terms: int) -> float:
+    def moved(a: Floats, b: Floats) -> float:
+        return float(np.abs(a - b).mean() / (b.mean() + np.finfo(float).tiny))
+
+    return max(
+        moved(coarse.error, fine.error),
+        moved(coarse.prediction_error, fine.prediction_error),
+        # Its tail is extrapolated, and from few terms two such guesses may agree by chance.
+        moved(coarse.spread, fine.spread) * max(1, 512 / terms),
+        *map(moved, coarse.extras().values(), fine.extras().values()),
+    )

@@ -11,7 +11,7 @@ from invstore.engine.observations import white_noise
 from invstore.engine.priors.prior import Expansion
 from invstore.engine.setting import Setting
 from invstore.theory.checks.finding import Finding, bounded, slope
-from invstore.theory.priors import FAR, LEAST_TAIL_POWER, tail_power
+from invstore.theory.priors import FAR, LEAST_TAIL_POWER, UNREAD, tail_power
 
 
 def hierarchy(setting: Setting, n: int) -> Hierarchy | None:
@@ -43,7 +43,8 @@ def _series(prior: Truncated, setting: Setting) -> Iterator[Finding]:
         at=f"x = {FAR[-1]:g}",
         measured=power,
         needs=f"above {LEAST_TAIL_POWER}",
-        holds=power > LEAST_TAIL_POWER,
+        holds=None if power is None else power > LEAST_TAIL_POWER,
+        note=UNREAD if power is None else "",
     )
     order = 0 - setting.operator.dimension * (slope(k.tolist(), prior.scales(k).tolist()) or 0)
     yield Finding(

@@ -70,7 +70,7 @@ class Design(Part):
         return "Assumption 2.7 is not known for these points; invstore check measures it"
 
     def unmet(self, setting: "Setting") -> str | None:
-        if setting.model.has_design or self == Grid():
+        if setting.model.has_design:
             return None
         return f"the model {setting.model.kind} has no design points, so {self.kind} means nothing"
 
@@ -90,6 +90,9 @@ class Grid(Design):
 
     def caveat(self, operator: Operator) -> str | None:
         return None if Regular.is_summed(operator) else super().caveat(operator)
+
+    def unmet(self, setting: "Setting") -> None:
+        """It is the default, also where there are no design points."""
 
 
 class Gauss(Design):

@@ -14,6 +14,11 @@ class Domain(ABC):
 
     dimension: int
 
+    @property
+    def coordinates(self) -> tuple[str, ...]:
+        """Their names."""
+        return ("x",) if self.dimension == 1 else ("x₁", "x₂", "x₃")[: self.dimension]
+
     @abstractmethod
     def place(self, u: Floats) -> Floats:
         """Carries points of the unit cube here, and the uniform law to this domain's measure."""
@@ -74,6 +79,7 @@ class Chords(Domain):
     """Chords (s, θ) of the unit disc, x cos θ + y sin θ = s, under the measure √(1 − s²) ds dθ."""
 
     dimension = 2
+    coordinates = ("s", "θ")
 
     def __str__(self) -> str:
         return "the chords (s, θ) with −1 < s < 1"

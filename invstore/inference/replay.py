@@ -9,7 +9,7 @@ from invstore.declaration import values
 from invstore.engine import solver
 from invstore.engine.arrays import Floats
 from invstore.engine.counts.data import Counts
-from invstore.engine.domains import Chords, Domain
+from invstore.engine.domains import Domain
 from invstore.engine.functions import View
 from invstore.engine.observations.noisy import Noisy
 from invstore.engine.setting import Setting
@@ -65,6 +65,4 @@ def replay(plain: Mapping[str, Any], n: int, seed: int, labels: Mapping[str, Any
 
 
 def _chart(domain: Domain, name: str) -> Chart:
-    names = ["x"] if domain.dimension == 1 else ["x₁", "x₂", "x₃"][: domain.dimension]
-    names = ["s", "θ"] if isinstance(domain, Chords) else names
-    return Chart(domain=domain, axes=tuple(map(Axis, names)), quantity=Quantity(name))
+    return Chart(domain=domain, axes=tuple(map(Axis, domain.coordinates)), quantity=Quantity(name))

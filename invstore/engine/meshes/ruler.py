@@ -24,7 +24,7 @@ class MeshRuler(Ruler):
 
     def __init__(self, function: RandomFunction, x: Floats, rng: np.random.Generator) -> None:
         self.most = min(function.most, _MOST_VALUES // len(x))
-        self._strata = [_Measured(stratum, self.reduce) for stratum in function.strata(x, rng)]
+        self._strata = [_Record(stratum, self.reduce) for stratum in function.strata(x, rng)]
         self._probabilities = np.array([stratum.probability for stratum in self._strata])
 
     @abstractmethod
@@ -53,7 +53,7 @@ class MeshRuler(Ruler):
         return Distances(self.error**2, to_truth, to_mean, groups, weights, strata)
 
 
-class _Measured:
+class _Record:
     """What has been kept of one stratum's draws so far."""
 
     def __init__(self, stratum: Stratum, reduce: Callable[[Floats], Floats]) -> None:

@@ -59,9 +59,10 @@ class Supremum(MeshRuler):
         values -= self._mean
         bends = _bends(self._on_lattice(values[:2]))
         to_truth = np.add(values, self._miss)
-        sizes = np.abs(to_truth, out=to_truth), np.abs(values, out=values)
-        fine = np.stack([own.max(axis=1) for own in sizes])
-        coarse = np.stack([self._on_half(own) for own in sizes])
+        np.abs(to_truth, out=to_truth)
+        at_peaks = to_truth[:, self._size :].max(axis=1, initial=0)
+        tops = [np.maximum(self._tops(to_truth), at_peaks), self._tops(np.abs(values, out=values))]
+        fine, coarse = np.stack(tops, axis=1)
         return np.vstack([fine, fine - coarse, np.outer(bends, np.ones(len(values)))])
 
     def finish(self, kept: list[Floats], probabilities: Floats) -> list[Floats]:
@@ -79,12 +80,11 @@ class Supremum(MeshRuler):
     def _on_lattice(self, values: Floats) -> Floats:
         return values[:, : self._size].reshape(-1, *self._shape)
 
-    def _on_half(self, values: Floats) -> Floats:
-        """The maximum of each row on every other point of the lattice, and at the truth's peaks."""
-        axes = tuple(range(1, len(self._shape) + 1))
-        half = self._on_lattice(values)[:, *[slice(None, None, 2)] * len(axes)]
-        at_peaks = values[:, self._size :].max(axis=1, initial=0)
-        return np.asarray(np.maximum(half.max(axis=axes), at_peaks))
+    def _tops(self, values: Floats) -> Floats:
+        """The maximum of each row on the lattice, and on every other point of it."""
+        fine, axes = self._on_lattice(values), tuple(range(1, len(self._shape) + 1))
+        coarse = fine[:, *[slice(None, None, 2)] * len(axes)]
+        return np.stack([fine.max(axis=axes), coarse.max(axis=axes)])
 
 
 def _lattice(side: int, dimension: int) -> Floats:

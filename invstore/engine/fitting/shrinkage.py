@@ -62,11 +62,12 @@ class Shrinkage:
         self._right: list[Any]  # The factors of V. Its product would take more time and memory.
         if quick and matrix.size > _LARGE**2:
             squares, left = np.linalg.eigh(matrix @ matrix.T)
-            seen = squares > 1e-12 * squares[-1]
+            seen = squares > 1e-13 * squares[-1]
             left, self._singular = left[:, seen], np.sqrt(squares[seen])
             self._right = [diags_array(scales), reduced.matrix.T, left / self._singular]
-            if np.count_nonzero(~seen) > reduced.flat:
-                self.most = 1e4 / math.sqrt(squares.sum())
+            if np.count_nonzero(squares < 1e-12 * squares[-1]) > reduced.flat:
+                # What is dropped, or lost in rounding, must stay far below the noise.
+                self.most = 1e-2 / math.sqrt(squares[~seen].max(initial=1e-16 * squares[-1]))
         else:
             right, self._singular, rows = np.linalg.svd(matrix.T, full_matrices=False)
             left, self._right = rows.T, [right]

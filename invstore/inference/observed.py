@@ -25,7 +25,8 @@ def noisy(data: Noisy, key: str, seed: int) -> Observations:
 
     if isinstance(data, Scattered):
         x = data.points.x
-        return Observations(x, data.signal + data.at_points(noise(len(x))) / data.points.roots)
+        y = data.signal + data.at_points(noise(len(x))) / data.points.roots
+        return Observations(x, y, "data" if len(x) == data.n else "averaged data")
     if data.sample and data.n <= _EVERY_POINT:
         x, k, label = data.sample.points(operator), first(4 * data.n), "data"
     else:

@@ -108,9 +108,7 @@ class Latent(Observation):
     basis: System
 
     def likelihood(self, terms: int) -> Binomial:
-        return Binomial(
-            terms, panels_for(self.data, terms, self.basis.detail), self.data, self.basis
-        )
+        return Binomial(terms, panels_for(self.data, terms, self.basis), self.data, self.basis)
 
     def hides(self, terms: int) -> bool:
         return self.data.hides(terms)

@@ -95,7 +95,7 @@ def kernel_target(data: DensityData, penalty: float, concentration: float, margi
     while True:
         counts = ladder[ladder <= top]
         # Evidences can be compared only on the same panels, which must resolve the ripple.
-        panels = panels_for(data, 3 * within_limit(int(counts[-1])))
+        panels = panels_for(data, 3 * within_limit(int(counts[-1])), data.operator.basis)
         found = [_fitted(Mixture(m, panels, sample), law) for m in counts.tolist()]
         scores = np.array([a.log_evidence[-1] for a in found]) - penalty * counts
         kept = np.flatnonzero(scores > scores.max() - margin)

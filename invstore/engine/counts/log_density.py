@@ -69,9 +69,7 @@ class LogDensity(Observation):
     basis: System
 
     def likelihood(self, terms: int) -> Exponential:
-        return Exponential(
-            terms, panels_for(self.data, terms, self.basis.detail), self.data, self.basis
-        )
+        return Exponential(terms, panels_for(self.data, terms, self.basis), self.data, self.basis)
 
     def hides(self, terms: int) -> bool:
         return self.data.hides(terms)

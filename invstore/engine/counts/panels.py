@@ -44,10 +44,14 @@ class Condensed(Likelihood):
         return replace(self, panels=self.panels // 2) if self.panels >= 2 * self.terms else None
 
 
-def panels_for(data: Counts, terms: int, detail: int = 1) -> int:
+def panels_for(data: Counts, terms: int, basis: System) -> int:
     """So many keep all that the data say about these terms. Chains may find that fewer do."""
     least = _LEAST_REAL if math.isnan(data.beta) else _LEAST_SIMULATED
-    return max(least, resolving(data, max(terms, 26 * math.sqrt(detail * terms))))
+    waves = 26 * math.sqrt(basis.detail * terms)
+    if basis.detail > 1:
+        # As measured for wavelets, the mode moves by √n·terms/(10·panels²·regularity⁶) sds.
+        waves = max(waves, data.n**0.25 * math.sqrt(terms) / basis.regularity**3)
+    return max(least, resolving(data, max(terms, waves)))
 
 
 def resolving(data: Counts, terms: float) -> int:

@@ -1,10 +1,13 @@
 """The rules that stand for a sample, against plain sums over its points."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import special
 
 from invstore.engine.counts.binary import BinaryData
+from invstore.engine.counts.data import FINEST
 from invstore.engine.counts.density import DensityData
 from invstore.engine.counts.log_density import Exponential
 from invstore.engine.counts.panels import condense
@@ -12,6 +15,7 @@ from invstore.engine.laws import Normal
 from invstore.engine.operators import Identity
 from invstore.engine.sampling.approximation import approximate
 from invstore.engine.sampling.target import Target
+from tests.engine.cells import setting
 from tests.engine.counts.plain import cosines
 
 
@@ -51,3 +55,20 @@ def test_the_chains_likelihood_has_few_nodes_and_is_the_sum_over_the_points(mode
 def test_a_peak_between_the_nodes_gains_no_more_than_one_on_a_node():
     likelihood = Exponential(5, 8, DensityData.observed(np.array([0.5])), Identity().basis)
     assert likelihood.evaluate(np.array([[0, 0, -1e4, 0, 0]]))[0] == pytest.approx(np.log(16))
+
+
+@pytest.mark.parametrize("model", ["density", "binary"])
+@pytest.mark.parametrize("name", ["db2", "db3"])
+def test_rough_wavelets_get_enough_panels_for_a_huge_sample(model, name):
+    given = setting(
+        model=model, prior={"kind": "series", "basis": {"kind": "wavelet", "name": name}}
+    )
+    data = given.model.simulate(given, 10**12, np.random.default_rng(0))
+    few = data.observation(given.prior.system(given.operator)).likelihood(11)
+    many, f = replace(few, panels=FINEST), np.zeros(11)
+    for _ in range(6):
+        information = many.information(f) + np.eye(11)
+        f = f + np.linalg.solve(information, many.evaluate(f[None])[1][0] - f)
+    pull = (few.evaluate(f[None])[1] - many.evaluate(f[None])[1])[0]
+    moved_in_sds = np.sqrt(pull @ np.linalg.solve(information, pull) / 11)
+    assert moved_in_sds < 0.1

@@ -89,11 +89,12 @@ def sample_size(
 
 def _say_what_lacks(cells: "xr.Dataset") -> None:
     """A curve over some of its cells looks like a whole one."""
+    import xarray as xr
+
     from invstore.storage.cube import Status
 
-    pending, failed = (
-        int((cells["status"] == state.value).sum()) for state in (Status.PENDING, Status.FAILED)
-    )
+    states = xr.DataArray([Status.PENDING.value, Status.FAILED.value], dims="state")
+    pending, failed = (cells["status"] == states).sum(cells["status"].dims).values.tolist()
     if pending or failed:
         say(f"Left out: {pending:,} pending and {failed:,} failed cells.")
 

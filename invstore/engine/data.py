@@ -51,6 +51,11 @@ class Linear:
     def width(self) -> int:
         return self.project.width
 
+    @property
+    def hides(self) -> bool:
+        """Whether there is more signal past these terms than the noise has in them."""
+        return bool(self.rest > self.matrix.shape[1] * self.noise_sd**2)
+
     def leading(self, terms: int) -> "Linear":
         """The same for fewer terms, whose noise is the first of these coordinates."""
         later = self.signal[terms:]

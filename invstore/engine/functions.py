@@ -39,6 +39,11 @@ class Hyperposterior(NamedTuple):
     probabilities: Floats
     log_evidence: float  # NaN where only a Markov chain knows the posterior.
 
+    def means(self) -> dict[str, Floats]:
+        """As variables of the dataset."""
+        weights = self.probabilities[None]
+        return {f"posterior_{name}": weights @ values for name, values in self.values.items()}
+
 
 class Batch(NamedTuple):
     """New draws, in one or more versions. Each version is cheap, as it redraws only a part."""
@@ -66,8 +71,12 @@ class RandomFunction(ABC):
 
     def marginals(self, view: View) -> Marginals:
         """The law of each value. Where it is known exactly, a subclass says so."""
-        draws = self.draws(view, _DRAWS, np.random.default_rng(0))
-        return Marginals(np.full(_DRAWS, 1 / _DRAWS), draws, np.zeros((1, 1)))
+        return self.empirical(view, _DRAWS)
+
+    def empirical(self, view: View, count: int) -> Marginals:
+        """The law of so many draws."""
+        draws = self.draws(view, count, np.random.default_rng(0))
+        return Marginals(np.full(count, 1 / count), draws, np.zeros((1, 1)))
 
     def mean(self, view: View) -> Floats:
         """The posterior mean at each point."""
@@ -96,8 +105,7 @@ class RandomFunction(ABC):
 
     def extras(self) -> dict[str, Floats]:
         """The variables of the dataset that describe no distance."""
-        values, probabilities, _ = self.hyperposterior
-        return {f"posterior_{name}": probabilities[None] @ v for name, v in values.items()}
+        return self.hyperposterior.means()
 
     @property
     def resolution(self) -> int:

@@ -54,8 +54,7 @@ def dense(prior: Hierarchy, data: Data, norm: Norm) -> Projected:
         if _is_hopeless(prior, data, linear, most):
             within_limit(most + 1, most)
         # A hyperparameter would follow signal in later terms, which no comparison here can see.
-        hidden = not isinstance(prior, Fixed) and linear.rest > terms * linear.noise_sd**2
-        if hidden and terms < min(most, data.n):
+        if not isinstance(prior, Fixed) and linear.hides and terms < min(most, data.n):
             continue
         pilot = Noise("pilot", _PILOTS, linear.signal.size)
         half = linear.leading(terms // 2)

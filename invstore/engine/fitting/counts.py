@@ -7,7 +7,6 @@ import numpy as np
 from invstore.engine.arrays import Floats
 from invstore.engine.counts.data import Counts
 from invstore.engine.fitting.scales import with_free_scale
-from invstore.engine.fitting.series import empirical
 from invstore.engine.fitting.wide import Wide
 from invstore.engine.functions import Marginals, RandomFunction, View
 from invstore.engine.infer import infer
@@ -41,4 +40,4 @@ class Supported(RandomFunction):
 
     def marginals(self, view: View) -> Marginals:
         # Fewer than usual, since each draw is normalised on a fine mesh.
-        return empirical(self, view, 5000)
+        return self.empirical(view, 5000)

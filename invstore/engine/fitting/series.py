@@ -57,7 +57,7 @@ class SeriesPosterior(RandomFunction):
     def marginals(self, view: View) -> Marginals:
         if not self._exact:
             # Rare numbers of terms carry much of an sd, so a quick chain runs long.
-            return empirical(self, view, self._members[0].most // 4)
+            return self.empirical(view, self._members[0].most // 4)
         laws = []
         for weight, member, sd in zip(self._weights, self._members, self._offset_sds, strict=True):
             weights, means, variances = member.marginals(view)
@@ -102,12 +102,6 @@ class SeriesPosterior(RandomFunction):
         heights = _plausible(rise, least, step, self._freedom)
         joint = np.array(list(heights.values()))
         return list(map(sigma, heights)), joint - joint[0] + math.log(step)
-
-
-def empirical(function: RandomFunction, view: View, count: int) -> Marginals:
-    """The law of so many draws."""
-    draws = function.draws(view, count, np.random.default_rng(0))
-    return Marginals(np.full(count, 1 / count), draws, np.zeros((1, 1)))
 
 
 def _plausible(

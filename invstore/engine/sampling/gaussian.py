@@ -53,8 +53,7 @@ class _Gaussian(Observation):
         return LeastSquares(matrix[seen], observed[seen] / linear.noise_sd)
 
     def hides(self, terms: int) -> bool:
-        linear = self._linear(terms)
-        return terms < self.data.n and linear.rest > terms * linear.noise_sd**2
+        return self._linear(terms).hides and terms < self.data.n
 
     def variables(self, series: PooledSeries, function: RandomFunction) -> dict[str, Floats]:
         linear = self._linear(self._terms)

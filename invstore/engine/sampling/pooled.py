@@ -50,8 +50,7 @@ class Pooled(RandomFunction):
 
     def extras(self) -> dict[str, Floats]:
         """From all draws so far."""
-        values, probabilities, _ = self._visits(self.chains.draws.states.ravel())
-        means = {f"posterior_{name}": probabilities[None] @ v for name, v in values.items()}
+        means = self._visits(self.chains.draws.states.ravel()).means()
         return means | {"ess": np.array([self.chains.ess()])}
 
     def _visits(self, states: Ints) -> Hyperposterior:

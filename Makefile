@@ -1,39 +1,49 @@
-# Needs Python 3.11 or later. Every target makes its own environment in .venv.
+# Needs Python 3.14 or later. Every target makes its own environment.
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
+LINT := build/lint
+# An environment is made again when the version of Python changes.
+MADE := made-by-$(shell $(PYTHON) -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+INSTALL := -m pip install --quiet --disable-pip-version-check
 
 .PHONY: demo test lint bench schema
 
-demo: .venv/installed
+demo: $(VENV)/installed
 	$(BIN)/invstore run quickstart
 	$(BIN)/invstore rates quickstart
 
-test: .venv/installed-dev
+test: $(VENV)/installed-dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-lint: .venv/installed-dev
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports
+lint: $(LINT)/installed
+	$(LINT)/bin/ruff check .
+	$(LINT)/bin/ruff format --check .
+	$(LINT)/bin/mypy
+	$(LINT)/bin/lint-imports
 
-bench: .venv/installed-dev
+bench: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks $(ONLY)
 
-schema: .venv/installed
+schema: $(VENV)/installed
 	$(BIN)/python -m invstore.declaration.schema > schemas/declaration.schema.json
 	$(BIN)/python -m invstore.declaration.reference > docs/reference.md
 
-$(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "invstore needs Python 3.11 or later: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
-
-.venv/installed: pyproject.toml | $(BIN)/python
-	@echo "Installing into .venv; the first time takes about a minute."
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+$(VENV)/$(MADE) $(LINT)/$(MADE):
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14) and "invstore needs Python 3.14 or later: make PYTHON=python3.14")'
+	$(PYTHON) -m venv --clear $(@D)
+	@echo "Installing into $(@D); the first time takes about a minute."
 	@touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/python
-	@echo "Installing into .venv; the first time takes about a minute."
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
-	@touch $@ .venv/installed
+$(VENV)/installed: pyproject.toml $(VENV)/$(MADE)
+	$(BIN)/python $(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/installed-dev: pyproject.toml $(VENV)/$(MADE)
+	$(BIN)/python $(INSTALL) --editable '.[dev]'
+	@touch $@ $(VENV)/installed
+
+$(LINT)/installed: pyproject.toml $(LINT)/$(MADE)
+	$(LINT)/bin/python $(INSTALL) --editable . --group lint
+	$(LINT)/bin/python $(INSTALL) --no-deps --group stubs
+	@touch $@

@@ -9,7 +9,7 @@ class OwnKind(str):
     part: Any
 
     @classmethod
-    def of(cls, name: str, own: type, version: int) -> "OwnKind":
+    def of(cls, name: str, own: type, version: int) -> OwnKind:
         """The user's class is left as it is: a subclass takes the name and the version."""
         kind = cls(name)
         members = {"kind": kind, "version": version, "__module__": own.__module__}

@@ -75,7 +75,7 @@ class Runner(Keeper):
         self,
         source: Source,
         *,
-        client: "Client | None" = None,
+        client: Client | None = None,
         workers: int | None = None,
         progress: bool | None = None,
     ) -> Done:
@@ -115,7 +115,7 @@ class Runner(Keeper):
         )
 
     def plan(
-        self, source: Source, *, client: "Client | None" = None, workers: int | None = None
+        self, source: Source, *, client: Client | None = None, workers: int | None = None
     ) -> Plan:
         """What `run` would do. It times a sample of cells for a few seconds, and stores nothing."""
         _check_workers(client, workers)
@@ -211,7 +211,7 @@ class Runner(Keeper):
         )
 
 
-def _check_workers(client: "Client | None", workers: int | None) -> None:
+def _check_workers(client: Client | None, workers: int | None) -> None:
     if workers is not None and client is not None:
         raise InputError("give a number of local workers or a cluster, not both.")
     if client is not None and not hasattr(client, "submit"):

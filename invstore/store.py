@@ -52,7 +52,7 @@ class Store(Runner):
 
     def replay(
         self, name: str, /, *, seed: int = 0, revision: int | None = None, **labels: Any
-    ) -> "Posterior":
+    ) -> Posterior:
         """One cell's whole posterior, computed again, with the numbers that a run stores.
 
         `labels` pick the configuration, as in `sel`. A dimension with one label may be left out.

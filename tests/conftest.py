@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 import uuid
@@ -96,6 +97,7 @@ def command(tmp_path, monkeypatch, capsys):
         monkeypatch.setattr(sys, "argv", ["invstore", *arguments])
         with pytest.raises(SystemExit) as stop:
             main()
+        gc.unfreeze()  # The program expects to end here.
         return Exit(stop.value.code, *capsys.readouterr())
 
     return run

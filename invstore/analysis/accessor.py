@@ -22,7 +22,7 @@ class Accessor:
         self._cube = cube
 
     @property
-    def plot(self) -> "Plots":
+    def plot(self) -> Plots:
         """Figures: `rates`, `slopes`, `adaptation` and `coverage`."""
         from invstore.analysis.plots import Plots  # Matplotlib takes a while to import.
 

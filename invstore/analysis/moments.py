@@ -19,7 +19,7 @@ class Moments(NamedTuple):
     mean: xr.DataArray
     se: xr.DataArray
 
-    def computed(self) -> "Moments":
+    def computed(self) -> Moments:
         """All three from one reading of the cells."""
         return Moments(*xr.Dataset(self._asdict()).compute().values())
 

@@ -129,7 +129,7 @@ def _table(frame: pd.DataFrame, keys: int = 0) -> Table:
     columns = [str(name) for name in frame]
     declared = [place < keys for place in range(len(columns))]
     rows = [
-        list(map(readable, columns, row, declared))
+        list(map(readable, columns, row, declared, strict=True))
         for row in frame[:_ROWS].astype(object).to_numpy()
     ]
     return Table(columns, [dtype.kind in "iuf" for dtype in frame.dtypes], rows, len(frame))

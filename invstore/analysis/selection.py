@@ -66,5 +66,5 @@ def _is_numeric(coordinate: xr.Variable) -> bool:
 def _number(name: str, value: Any) -> float:
     try:
         return float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} is a number, and {value!r} is not.") from None

@@ -87,7 +87,7 @@ def sample_size(
     _say_what_lacks(cells)
 
 
-def _say_what_lacks(cells: "xr.Dataset") -> None:
+def _say_what_lacks(cells: xr.Dataset) -> None:
     """A curve over some of its cells looks like a whole one."""
     import xarray as xr
 
@@ -99,13 +99,13 @@ def _say_what_lacks(cells: "xr.Dataset") -> None:
         say(f"Left out: {pending:,} pending and {failed:,} failed cells.")
 
 
-def _only(cells: "xr.Dataset", metrics: list[str] | None) -> "xr.Dataset":
+def _only(cells: xr.Dataset, metrics: list[str] | None) -> xr.Dataset:
     from invstore.analysis.variables import chosen
 
     return cells[[*(chosen(cells, name) for name in metrics), "status"]] if metrics else cells
 
 
-def _show(result: "xr.Dataset", form: Format, columns: list[str] | None = None) -> None:
+def _show(result: xr.Dataset, form: Format, columns: list[str] | None = None) -> None:
     from invstore.analysis.frames import results
 
     table = results(result)

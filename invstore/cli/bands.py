@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-def tabulate(band: "xr.Dataset", form: Format) -> None:
+def tabulate(band: xr.Dataset, form: Format) -> None:
     """For reading, values are rounded to the third digit of a typical sd."""
     columns: dict[str, list[Any]] = {}
     for name in (*band.coords, *band.data_vars):

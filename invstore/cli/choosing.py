@@ -24,7 +24,7 @@ Revision = Annotated[int | None, typer.Option(help="An earlier revision.")]
 
 def cells_of(
     context: typer.Context, name: str, revision: int | None, conditions: list[str] | None
-) -> "xr.Dataset":
+) -> xr.Dataset:
     from invstore.analysis.selection import select
 
     return select(store_of(context).open(name, revision), conditions or [])

@@ -30,20 +30,20 @@ def output_option(text: str) -> object:
     return typer.Option("--output", "-o", metavar="FILE", help=text)
 
 
-def keeper_of(context: typer.Context) -> "Keeper":
+def keeper_of(context: typer.Context) -> Keeper:
     from invstore.keeper import Keeper
 
     return Keeper(**context.obj)
 
 
-def runner_of(context: typer.Context) -> "Runner":
+def runner_of(context: typer.Context) -> Runner:
     """As `keeper_of`, with the engine."""
     from invstore.runner import Runner
 
     return Runner(**context.obj)
 
 
-def store_of(context: typer.Context) -> "Store":
+def store_of(context: typer.Context) -> Store:
     """As `runner_of`, with the datasets and the time that importing xarray takes."""
     from invstore.store import Store
 

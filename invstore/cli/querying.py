@@ -49,7 +49,7 @@ def query(
     show(frame.to_dict("records"), [*keys, *values], form)
 
 
-def _cells(found: "xr.Dataset") -> "pd.DataFrame":
+def _cells(found: xr.Dataset) -> pd.DataFrame:
     from invstore.storage.cube import Status
 
     if (rows := found["status"].size) > _MAX_ROWS:

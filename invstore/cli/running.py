@@ -133,7 +133,7 @@ def runs(context: typer.Context, form: FormatOption = Format.TABLE) -> None:
     show(records, [*columns, "invstore", "numerics"], form)
 
 
-def _explain(keeper: "Keeper", name: str, revision: int) -> None:
+def _explain(keeper: Keeper, name: str, revision: int) -> None:
     from invstore.storage.history import by_reason
 
     failures, unmet = keeper.obstacles(name, revision)

@@ -62,7 +62,10 @@ def show(
     else:
         numeric = [not any(isinstance(row[i], str) for row in rows) for i in range(len(columns))]
         declared = [place < keys for place in range(len(columns))]
-        texts = [list(columns), *([*map(readable, columns, row, declared)] for row in rows)]
+        texts = [
+            list(columns),
+            *([*map(readable, columns, row, declared, strict=True)] for row in rows),
+        ]
         render = {Format.TABLE: _plain, Format.MARKDOWN: _markdown, Format.LATEX: _latex}[form]
         print("\n".join(render(texts, numeric)))
 
@@ -74,7 +77,7 @@ def _finite(value: Any) -> Any:
 def _plain(rows: Rows, numeric: list[bool]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     styles = [f"{'>' if n else '<'}{width}" for n, width in zip(numeric, widths, strict=True)]
-    header, *body = ("  ".join(map(format, row, styles)).rstrip() for row in rows)
+    header, *body = ("  ".join(map(format, row, styles, strict=True)).rstrip() for row in rows)
     return [header, "  ".join("-" * width for width in widths), *body]
 
 

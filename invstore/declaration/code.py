@@ -36,7 +36,7 @@ class Code(NamedTuple):
         return json.dumps(self).encode()
 
     @classmethod
-    def decode(cls, content: bytes) -> "Code":
+    def decode(cls, content: bytes) -> Code:
         name, own_digest, modules, *rest = json.loads(content)
         return cls(name, own_digest, {k: Module(*v) for k, v in modules.items()}, *rest)
 

@@ -71,7 +71,7 @@ def _number(name: str, value: Any) -> float:
     try:
         is_whole = isinstance(value, int) or str(value).isdigit()
         found = int(value) if is_whole and abs(float(value)) < 2**63 else number(float(value))
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         found = math.nan
     if math.isnan(found):
         raise InputError(f"{name} must be compared with a number, not {shown(value)}.")

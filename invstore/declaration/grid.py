@@ -33,7 +33,7 @@ class _Option:
     variant: Any
     packed: Any  # The variant with each long array by its hash.
 
-    def at(self, beta: float) -> "_Option":
+    def at(self, beta: float) -> _Option:
         if not self.variant.ties:
             return self
         return _Option(self.key, self.variant.at(beta), self.packed.at(beta))

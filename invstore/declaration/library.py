@@ -35,7 +35,7 @@ class Library(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         self._objects: dict[str, Any] = {}
 
     @classmethod
-    def stored(cls, attachments: Mapping[str, bytes]) -> "Library":
+    def stored(cls, attachments: Mapping[str, bytes]) -> Library:
         """The library of a revision's attachments."""
         packed = {key: content for key, content in attachments.items() if arrays.is_array(content)}
         return cls((Code.decode(attachments[key]) for key in attachments.keys() - packed), packed)

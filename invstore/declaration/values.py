@@ -4,14 +4,12 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
 
 from invstore.errors import InputError, suggestion
-
-T = TypeVar("T")
 
 MAX_LIST = 10**7
 _MAX_DEPTH = 8
@@ -97,7 +95,7 @@ def require_known(table: Mapping[str, Any], known: Collection[str], where: str, 
             raise InputError(f"{inside(where, key)} is not {what}. {suggestion(key, known)}")
 
 
-def checked(validate: Callable[[Any], T], value: Any, where: str) -> T:
+def checked[T](validate: Callable[[Any], T], value: Any, where: str) -> T:
     """The result of a pydantic validator, whose complaint becomes one sentence."""
     try:
         return validate(value)

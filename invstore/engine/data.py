@@ -56,7 +56,7 @@ class Linear:
         """Whether there is more signal past these terms than the noise has in them."""
         return bool(self.rest > self.matrix.shape[1] * self.noise_sd**2)
 
-    def leading(self, terms: int) -> "Linear":
+    def leading(self, terms: int) -> Linear:
         """The same for fewer terms, whose noise is the first of these coordinates."""
         later = self.signal[terms:]
         return replace(
@@ -80,7 +80,7 @@ class Sample(ABC):
         """x_1, …, x_n."""
 
     @abstractmethod
-    def observe(self, operator: Operator, truth: Coefficients, beta: float, sigma: float) -> "Data":
+    def observe(self, operator: Operator, truth: Coefficients, beta: float, sigma: float) -> Data:
         """Y_i = Af0(x_i) + σ Z_i."""
 
 

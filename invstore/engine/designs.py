@@ -39,7 +39,7 @@ class Sizes(NamedTuple):
         below, above = m**self.power, (m + 1) ** self.power
         return [below] if below >= n or above > self.most else [below, above]
 
-    def refines(self, other: "Sizes") -> bool:
+    def refines(self, other: Sizes) -> bool:
         """Whether these are some of the other's sizes, over the same range."""
         return self.power % other.power == 0 and self[1:] == other[1:]
 
@@ -69,7 +69,7 @@ class Design(Part):
         """Why the theorems on regression do not cover it, or None if they do."""
         return "Assumption 2.7 is not known for these points; invstore check measures it"
 
-    def unmet(self, setting: "Setting") -> str | None:
+    def unmet(self, setting: Setting) -> str | None:
         if setting.model.has_design:
             return None
         return f"the model {setting.model.kind} has no design points, so {self.kind} means nothing"
@@ -91,7 +91,7 @@ class Grid(Design):
     def caveat(self, operator: Operator) -> str | None:
         return None if Regular.is_summed(operator) else super().caveat(operator)
 
-    def unmet(self, setting: "Setting") -> None:
+    def unmet(self, setting: Setting) -> None:
         """It is the default, also where there are no design points."""
 
 
@@ -157,7 +157,7 @@ class Listed(Design):
     def sizes(self, operator: Operator) -> Sizes:
         return Sizes(least=len(self.x), most=len(self.x))
 
-    def unmet(self, setting: "Setting") -> str | None:
+    def unmet(self, setting: Setting) -> str | None:
         wrong = setting.operator.image_domain.refuses(_array(self))
         return super().unmet(setting) or (wrong and f"the design {wrong}")
 

@@ -35,7 +35,7 @@ class Exact(Posterior):
 class Normal(Exact):
     """A Gaussian posterior. Its covariance is the same for every seed."""
 
-    inference: "Component"
+    inference: Component
 
     @abstractmethod
     def to_truth(self) -> Form: ...

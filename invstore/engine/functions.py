@@ -83,7 +83,7 @@ class RandomFunction(ABC):
         law = self.marginals(view)
         return law.weights @ law.means
 
-    def coarse(self) -> "RandomFunction":
+    def coarse(self) -> RandomFunction:
         """The same law to within 1% in any norm, with cheaper draws if that is possible."""
         return self
 

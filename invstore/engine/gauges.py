@@ -32,7 +32,7 @@ class Gauge:
     finite: bool = False
 
     @classmethod
-    def of(cls, linear: Linear, growth: float, finite: bool = False) -> "Gauge":
+    def of(cls, linear: Linear, growth: float, finite: bool = False) -> Gauge:
         """The norm in which these data measure f, with ‖e_k‖ ≍ k^growth."""
         squares = np.einsum("rk,rk->k", linear.matrix, linear.matrix)
         return cls(

@@ -19,7 +19,7 @@ class Hierarchy:
     operator: Operator
     law: Law = field(default_factory=Normal)  # Of the ξ_k.
 
-    def _fixed(self, scales: RankFunction) -> "Fixed":
+    def _fixed(self, scales: RankFunction) -> Fixed:
         return Fixed(basis=self.basis, operator=self.operator, law=self.law, scales=scales)
 
 

@@ -4,12 +4,9 @@ import functools
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 CAPACITY = 3 * 2**27  # Bytes, over all functions. The newest result is kept whatever its size.
 
@@ -19,7 +16,7 @@ _kept: OrderedDict[Hashable, tuple[Any, dict[int, int]]] = OrderedDict()
 _lock = threading.Lock()
 
 
-def remembered(function: Callable[P, T]) -> Callable[P, T]:
+def remembered[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Keeps the latest results by their positional arguments. Callers must not change them."""
 
     @functools.wraps(function)

@@ -33,12 +33,12 @@ class Model(Part):
         """The n that it can have."""
         return design.sizes(operator) if self.has_design else Sizes()
 
-    def is_shared(self, setting: "Setting") -> bool:
+    def is_shared(self, setting: Setting) -> bool:
         """Whether seeds differ only in their Gaussian noise, and so can share all other work."""
         return not setting.design.is_random
 
     @abstractmethod
-    def simulate(self, setting: "Setting", n: int, rng: np.random.Generator) -> Data:
+    def simulate(self, setting: Setting, n: int, rng: np.random.Generator) -> Data:
         """The data, as a function of the noise. Whatever else is random comes from `rng`."""
 
 
@@ -48,11 +48,11 @@ class Regression(Model):
     kind = "regression"
     has_design = True
 
-    def simulate(self, setting: "Setting", n: int, rng: np.random.Generator) -> Data:
+    def simulate(self, setting: Setting, n: int, rng: np.random.Generator) -> Data:
         sample = setting.design.sample(setting.operator, n, rng)
         return sample.observe(setting.operator, setting.coefficients, setting.beta, setting.sigma)
 
-    def unmet(self, setting: "Setting") -> str | None:
+    def unmet(self, setting: Setting) -> str | None:
         operator = setting.operator
         # Rounded, so that β = 0.4 and γ = 0.1 fall on the boundary and not just past it.
         holder = setting.truth.holder(setting.beta, operator.dimension)
@@ -70,7 +70,7 @@ class WhiteNoise(Model):
 
     kind = "white_noise"
 
-    def simulate(self, setting: "Setting", n: int, rng: np.random.Generator) -> Data:
+    def simulate(self, setting: Setting, n: int, rng: np.random.Generator) -> Data:
         return white_noise(setting.operator, setting.coefficients, setting.beta, n, setting.sigma)
 
 
@@ -79,10 +79,10 @@ class Counting(Model):
 
     is_gaussian = False
 
-    def is_shared(self, setting: "Setting") -> bool:
+    def is_shared(self, setting: Setting) -> bool:
         return False
 
-    def unmet(self, setting: "Setting") -> str | None:
+    def unmet(self, setting: Setting) -> str | None:
         if setting.operator.dimension > 1:
             return f"the model {self.kind} lives on [0, 1], and so needs dim = 1"
         if setting.operator != Identity():
@@ -105,10 +105,10 @@ class Density(Counting):
     estimates_density = True
     default_norm = "hellinger"
 
-    def simulate(self, setting: "Setting", n: int, rng: np.random.Generator) -> Data:
+    def simulate(self, setting: Setting, n: int, rng: np.random.Generator) -> Data:
         return DensityData.simulated(setting.coefficients, setting.beta, n, rng)
 
-    def unmet(self, setting: "Setting") -> str | None:
+    def unmet(self, setting: Setting) -> str | None:
         if not setting.norm.measures_densities:
             return f"a density is measured in hellinger, l1, l2 or sup, not in {setting.norm.kind}"
         return super().unmet(setting)
@@ -126,7 +126,7 @@ class Binary(Counting):
     def sizes(self, design: Design, operator: Operator) -> Sizes:
         return Sizes() if design.law else super().sizes(design, operator)
 
-    def simulate(self, setting: "Setting", n: int, rng: np.random.Generator) -> Data:
+    def simulate(self, setting: Setting, n: int, rng: np.random.Generator) -> Data:
         tally = Tally.drawn(setting.design, n, rng)
         return BinaryData.simulated(setting.coefficients, setting.beta, tally, self.link, rng)
 

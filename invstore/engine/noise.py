@@ -33,18 +33,18 @@ class Noise:
         return np.square(self.values)
 
     @classmethod
-    def silence(cls, width: int) -> "Noise":
+    def silence(cls, width: int) -> Noise:
         """One seed whose noise is zero."""
         return cls("", np.arange(1), 0).holding(np.zeros((1, width)))
 
-    def holding(self, values: Floats) -> "Noise":
+    def holding(self, values: Floats) -> Noise:
         """The same seeds with other values, such as their noise in other coordinates."""
         other = copy.copy(self)
         vars(other).pop("squares", None)
         other.values = values
         return other
 
-    def of(self, rows: Ints, width: int | None = None) -> "Noise":
+    def of(self, rows: Ints, width: int | None = None) -> Noise:
         """Some of the seeds."""
         other = self.holding(self.values[rows, :width])
         other.seeds = self.seeds[rows]

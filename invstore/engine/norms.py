@@ -72,7 +72,7 @@ class L2(Norm):
     def gauge(self, data: Data, basis: System, terms: int) -> Gauge:
         return _sobolev_gauge(data, basis, terms, 0)
 
-    def unmet(self, setting: "Setting") -> str | None:
+    def unmet(self, setting: Setting) -> str | None:
         return _infinite_draws(setting, self.kind, lambda basis: basis.growth(0))
 
 
@@ -97,7 +97,7 @@ class Sobolev(Norm):
             )
         return _sobolev_gauge(data, basis, terms, self.order)
 
-    def unmet(self, setting: "Setting") -> str | None:
+    def unmet(self, setting: Setting) -> str | None:
         name = f"sobolev of order {self.order:g}"
         if self.order >= setting.truth.sobolev(setting.beta):
             return f"the truth is infinite in the norm {name}, which needs beta > {self.order:g}"
@@ -121,7 +121,7 @@ class Empirical(Norm):
         growth = _growth_under(sample.law, basis) / basis.dimension
         return Gauge.of(direct.likelihood(basis, terms), growth, finite=data.n <= terms)
 
-    def unmet(self, setting: "Setting") -> str | None:
+    def unmet(self, setting: Setting) -> str | None:
         return _without_design(setting, self.kind) or _discontinuous(setting, self.kind)
 
 
@@ -149,7 +149,7 @@ class Designed(Norm):
             direct.likelihood(basis, terms), _growth_under(law, basis) / basis.dimension
         )
 
-    def unmet(self, setting: "Setting") -> str | None:
+    def unmet(self, setting: Setting) -> str | None:
         if reason := _without_design(setting, self.kind):
             return reason
         law = setting.design.law
@@ -190,7 +190,7 @@ class Point(Norm):
             finite=True,
         )
 
-    def unmet(self, setting: "Setting") -> str | None:
+    def unmet(self, setting: Setting) -> str | None:
         operator = setting.operator
         at = self.location(operator.dimension)
         if wrong := operator.domain.refuses(at):
@@ -212,7 +212,7 @@ class MeshNorm(Norm):
     def gauge(self, data: Data, basis: System, terms: int) -> Gauge:
         raise InputError(f"the norm {self.kind} is not quadratic")
 
-    def unmet(self, setting: "Setting") -> str | None:
+    def unmet(self, setting: Setting) -> str | None:
         return _infinite_draws(setting, self.kind, lambda basis: basis.growth(0))
 
 
@@ -224,7 +224,7 @@ class Sup(MeshNorm):
     def ruler(self, function: RandomFunction, data: Data, rng: np.random.Generator) -> Supremum:
         return Supremum(function, data, rng)
 
-    def unmet(self, setting: "Setting") -> str | None:
+    def unmet(self, setting: Setting) -> str | None:
         corners = setting.operator.domain.lattice(np.array([0.0, 1.0]))
         peaked = _infinite_draws(setting, self.kind, lambda basis: basis.peak(corners).max())
         return peaked or _discontinuous(setting, self.kind)
@@ -247,7 +247,7 @@ class Hellinger(MeshNorm):
     def ruler(self, function: RandomFunction, data: Data, rng: np.random.Generator) -> Integral:
         return Integral(function, data, rng, 2, np.sqrt)
 
-    def unmet(self, setting: "Setting") -> str | None:
+    def unmet(self, setting: Setting) -> str | None:
         if setting.model.estimates_density:
             return super().unmet(setting)
         return f"hellinger is a distance between densities, and {setting.model.kind} has none"
@@ -269,7 +269,7 @@ def _sample(data: Data) -> Sample:
     return data.sample
 
 
-def _without_design(setting: "Setting", name: str) -> str | None:
+def _without_design(setting: Setting, name: str) -> str | None:
     if not setting.model.has_design:
         return f"the norm {name} needs design points, and the model {setting.model.kind} has none"
     if setting.operator.image_domain != setting.operator.domain:
@@ -280,7 +280,7 @@ def _without_design(setting: "Setting", name: str) -> str | None:
     return None
 
 
-def _discontinuous(setting: "Setting", name: str) -> str | None:
+def _discontinuous(setting: Setting, name: str) -> str | None:
     d = setting.operator.dimension
     if round(setting.truth.holder(setting.beta, d), 12) > 0:
         return None
@@ -298,7 +298,7 @@ def _growth_under(law: BetaLaw | None, basis: System) -> float:
     return float(np.max(peaks - (law or UNIFORM), initial=0))
 
 
-def _infinite_draws(setting: "Setting", name: str, growth: Callable[[System], float]) -> str | None:
+def _infinite_draws(setting: Setting, name: str, growth: Callable[[System], float]) -> str | None:
     basis = setting.prior.system(setting.operator)
     needed = growth(basis) if basis else -np.inf
     if setting.prior.regularity > needed:

@@ -41,7 +41,7 @@ class Part(BaseModel):
         # with a user's class to every worker.
         cls.__pydantic_parent_namespace__ = None
 
-    def unmet(self, setting: "Setting") -> str | None:
+    def unmet(self, setting: Setting) -> str | None:
         """Why this part has no meaning in the setting, or None if it has one."""
         return None
 

@@ -53,7 +53,7 @@ class Piece(ABC):
         """How many terms give the law to within 1% in any norm."""
         return self.mean.size
 
-    def on(self, terms: int) -> "Piece":
+    def on(self, terms: int) -> Piece:
         """The same law, with the terms past these taken as white noise."""
         return self
 
@@ -127,7 +127,7 @@ class Expanded(RandomFunction):
             np.hstack(variances) + self._white(view) ** 2,
         )
 
-    def coarse(self) -> "Expanded":
+    def coarse(self) -> Expanded:
         terms = max(piece.enough() for piece in self.pieces)
         return replace(self, pieces=[piece.on(terms) for piece in self.pieces])
 

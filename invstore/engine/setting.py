@@ -47,7 +47,7 @@ class Setting:
     level: float
 
     @classmethod
-    def from_plain(cls, plain: Mapping[str, Any]) -> "Setting":
+    def from_plain(cls, plain: Mapping[str, Any]) -> Setting:
         """The setting with these numbers, and these tables of a kind and its parameters."""
         return cls(**{**plain, **{key: role.build(plain[key]) for key, role in KINDS.items()}})
 

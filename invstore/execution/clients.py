@@ -38,7 +38,7 @@ _LOCAL = {
 
 
 @contextmanager
-def connected(address: str) -> Iterator["Client"]:
+def connected(address: str) -> Iterator[Client]:
     """A client of the scheduler at this address."""
     from distributed import Client
 
@@ -53,7 +53,7 @@ def connected(address: str) -> Iterator["Client"]:
 
 
 @contextmanager
-def local_cluster(workers: int) -> Iterator["Client"]:
+def local_cluster(workers: int) -> Iterator[Client]:
     """A client of new single-threaded processes, which listen on loopback only."""
     # It adds its defaults when imported. Under `config.set`, they would be removed afterwards.
     import distributed  # noqa: F401
@@ -68,7 +68,7 @@ def local_cluster(workers: int) -> Iterator["Client"]:
         yield client
 
 
-def _start(stack: ExitStack, workers: int) -> "Client":
+def _start(stack: ExitStack, workers: int) -> Client:
     # Ctrl-C reaches the whole process group, and is for the driver to handle. The workers inherit
     # this thread's mask. Starting the tracker clears the mask, so that comes first.
     resource_tracker.ensure_running()

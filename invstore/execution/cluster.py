@@ -44,7 +44,7 @@ class Cluster:
         self._threads: dict[str, int] = {}
         self._counted = self._crashed = -float("inf")
 
-    def __enter__(self) -> "Cluster":
+    def __enter__(self) -> Cluster:
         try:
             self._client.register_plugin(self._parcel)
         except Exception as error:

@@ -39,7 +39,7 @@ def execute(
     kit: Kit,
     ledger: Ledger,
     advance: Callable[[int], None],
-    client: "Client | None",
+    client: Client | None,
     workers: int | None,
 ) -> int:
     """Computes the backlog, and returns how many new cells were committed.
@@ -72,8 +72,8 @@ def execute(
 
 
 def _stream(
-    backlog: Backlog, kit: Kit, client: "Client | None", workers: int | None
-) -> Generator[tuple[list[Outcome], int], None, None]:
+    backlog: Backlog, kit: Kit, client: Client | None, workers: int | None
+) -> Generator[tuple[list[Outcome], int]]:
     """The outcomes of each block and their count of cells, or nothing if a moment passes first.
 
     Given neither a client nor a number of workers, it starts in this process and moves to all

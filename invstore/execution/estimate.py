@@ -21,7 +21,7 @@ _PROBE_SECONDS = 0.1
 
 
 def estimate(
-    backlog: Backlog, kit: Kit, known: Mapping[int, float], client: "Client | None"
+    backlog: Backlog, kit: Kit, known: Mapping[int, float], client: Client | None
 ) -> float:
     """The seconds on one core. `known` has those of a cell, for configurations computed before.
 

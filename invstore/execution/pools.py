@@ -56,7 +56,7 @@ class Inline:
 
 
 @contextmanager
-def pool_of(kit: Kit, client: "Client | None", processes: int) -> Iterator[Pool]:
+def pool_of(kit: Kit, client: Client | None, processes: int) -> Iterator[Pool]:
     """The client's workers, or that many local ones.
 
     One local worker is this process, unless a user's code runs, whose crash would end the run.

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from invstore.engine.arrays import chunks
 from invstore.errors import InputError
 from invstore.inference.dates import compact_format, looks_dated, read_dates
 
-Column: TypeAlias = "pd.Series[Any]"
+type Column = pd.Series[Any]
 
 _MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "-", "–", "—", ".", "?")
 _OUTCOMES = dict.fromkeys(("yes", "y", "true", "t"), "1")

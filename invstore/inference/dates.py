@@ -18,14 +18,14 @@ _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p
 _COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
-def looks_dated(text: "pd.Series[Any]") -> bool:
+def looks_dated(text: pd.Series[Any]) -> bool:
     """Whether the column starts with a date that is no number."""
     if text.empty or re.fullmatch(r"[-+]?\d*[.,]?\d*([eE][-+]?\d+)?", text.iloc[0]):
         return False
     return bool(re.match(r"\d{4}-\d\d", text.iloc[0]) or _formats(_spaced(text.iloc[:1]).iloc[0]))
 
 
-def compact_format(values: "pd.Series[Any]") -> str | None:
+def compact_format(values: pd.Series[Any]) -> str | None:
     """The format of numbers that are dates, such as 19580329."""
     for digits, form in _COMPACT.items():
         if values.size and values.between(18 * 10 ** (digits - 2), 21 * 10 ** (digits - 2)).all():
@@ -35,7 +35,7 @@ def compact_format(values: "pd.Series[Any]") -> str | None:
     return None
 
 
-def read_dates(text: "pd.Series[Any]", form: str | None) -> "pd.Series[Any]":
+def read_dates(text: pd.Series[Any], form: str | None) -> pd.Series[Any]:
     """NaT where the best reading fails. Times with a zone become UTC."""
     if form is not None:
         return _parsed(text, form)
@@ -56,7 +56,7 @@ def read_dates(text: "pd.Series[Any]", form: str | None) -> "pd.Series[Any]":
     return readings[best]
 
 
-def _spaced(text: "pd.Series[Any]") -> "pd.Series[Any]":
+def _spaced(text: pd.Series[Any]) -> pd.Series[Any]:
     """Month names are cut to three letters, and the names of weekdays go."""
     text = text.str.replace(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[,. ]+", "", regex=True)
     text = text.str.replace(r"(?i)\b([a-z]{3})[a-z]+", r"\1", regex=True)
@@ -81,7 +81,7 @@ def _spelled(form: str, example: str) -> str:
     return re.sub(" ", lambda _: next(marks, " "), form)
 
 
-def _parsed(text: "pd.Series[Any]", form: str) -> "pd.Series[Any]":
+def _parsed(text: pd.Series[Any], form: str) -> pd.Series[Any]:
     try:
         dates = pd.to_datetime(text, format=form, errors="coerce", utc=True).dt.tz_localize(None)
     except (ValueError, re.error) as error:

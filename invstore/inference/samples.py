@@ -20,8 +20,8 @@ Reader = Callable[[Column, Spelling], Column]
 @dataclass(frozen=True, kw_only=True)
 class Sample:
     x: list[Column]  # One for each axis.
-    y: "Column | None"
-    sd: "Column | None"
+    y: Column | None
+    sd: Column | None
 
 
 def gather(
@@ -65,17 +65,17 @@ def axes_of(x: Any, name: str) -> list[Column]:
     if table.shape[1] > 3:
         raise InputError(f"{name} must have a row for each point, not the shape {table.shape}.")
     names = [name] if table.shape[1] == 1 else [f"{name}{i + 1}" for i in range(table.shape[1])]
-    return list(map(_column, table.T, names))
+    return list(map(_column, table.T, names, strict=True))
 
 
-def _labels(y: "Column | xr.DataArray") -> list[Any]:
+def _labels(y: Column | xr.DataArray) -> list[Any]:
     """What the values are labelled with."""
     if isinstance(y, xr.DataArray):
         return [y[dimension] for dimension in y.dims]
     return [y.index.get_level_values(level) for level in range(y.index.nlevels)]
 
 
-def _arrays(x: Any, y: Any, sigma: Any) -> tuple[list[Column], "Column | None", Any]:
+def _arrays(x: Any, y: Any, sigma: Any) -> tuple[list[Column], Column | None, Any]:
     if any(isinstance(given, str) for given in (x, y, sigma)):
         raise InputError("names of columns need a table: give it as data.")
     if isinstance(y, xr.DataArray):
@@ -98,7 +98,7 @@ def _arrays(x: Any, y: Any, sigma: Any) -> tuple[list[Column], "Column | None", 
     return axes_of(x, "x"), None if y is None else _column(y, "y"), sd
 
 
-def _reordered(one: "pd.Index[Any]", other: "pd.Index[Any]") -> bool:
+def _reordered(one: pd.Index[Any], other: pd.Index[Any]) -> bool:
     return not one.equals(other) and bool(one.isin(other).all())
 
 
@@ -137,7 +137,7 @@ def _selected(data: Any, names: list[Hashable]) -> list[Column]:
 
 
 def _checked(
-    x: list[Column], y: "Column | None", sigma: Any, read: Reader | None, spelling: Spelling
+    x: list[Column], y: Column | None, sigma: Any, read: Reader | None, spelling: Spelling
 ) -> Sample:
     if not x:
         raise InputError("x is required.")

@@ -19,7 +19,7 @@ _SPARE = 2  # Fields past the header's that are read, to see that they are empty
 
 
 class Table(NamedTuple):
-    columns: list["pd.Series[Any]"]  # Indexed by line number.
+    columns: list[pd.Series[Any]]  # Indexed by line number.
     separator: str
 
 

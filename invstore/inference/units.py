@@ -27,7 +27,7 @@ class Axis:
     per: str | None = None  # The unit in which dates and durations are counted.
 
     @classmethod
-    def between(cls, name: str, low: Any, high: Any, per: str | None) -> "Axis":
+    def between(cls, name: str, low: Any, high: Any, per: str | None) -> Axis:
         """By default time is counted in the longest unit that fits twice."""
         if not low < high:
             raise InputError(f"the domain of {name} is empty: it runs from {low} to {high}.")

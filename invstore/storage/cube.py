@@ -166,8 +166,8 @@ class Cube:
                 targets = [values[names.index(name)] for name in held]
                 if count.mean() >= _LONG and (high - low == count).all():
                     moves: Any = zip(
-                        map(slice, first, first + count),
-                        map(slice, rows, rows + count),
+                        map(slice, first, first + count, strict=True),
+                        map(slice, rows, rows + count, strict=True),
                         strict=True,
                     )
                 else:

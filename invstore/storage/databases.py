@@ -24,7 +24,7 @@ def url(address: str | Path) -> sql.URL:
         return sql.URL.create("sqlite", database=str(Path(address).expanduser().absolute()))
     try:
         parsed = sql.make_url(address)
-    except (sql.exc.ArgumentError, ValueError):
+    except sql.exc.ArgumentError, ValueError:
         parsed = sql.URL.create("none")
     backend = parsed.get_backend_name()
     if backend == "sqlite" and parsed.database not in (None, "", ":memory:"):

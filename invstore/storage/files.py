@@ -17,6 +17,7 @@ from zarr.codecs import Crc32cCodec
 from zarr.storage import FsspecStore, LocalStore
 
 from invstore.errors import DamageError, InputError, InvstoreError, masked
+from invstore.storage.syncing import sync
 
 METADATA = "zarr.json"
 
@@ -79,7 +80,7 @@ class Files(ABC):
         with self.translated(name):
             try:
                 return self.read(name, start, stop)
-            except (FileNotFoundError, NotADirectoryError):
+            except FileNotFoundError, NotADirectoryError:
                 raise self.damage(name, "is missing") from None
 
     def checked(self, name: str, expected: str) -> bytes:
@@ -88,7 +89,7 @@ class Files(ABC):
             raise self.damage(name, "has changed")
         return content
 
-    def create_array(self, name: str, **options: Any) -> "zarr.Array[Any]":
+    def create_array(self, name: str, **options: Any) -> zarr.Array[Any]:
         """Uncompressed, since results are noise to a compressor. Every chunk is written."""
         return zarr.create_array(
             self.store(name),
@@ -121,7 +122,7 @@ class Folder(Files):
         draft = self._root / f"{name}.new"
         draft.parent.mkdir(parents=True, exist_ok=True)
         draft.write_bytes(content)
-        _sync(draft)
+        sync(draft)
         draft.replace(self._root / name)
 
     def sizes(self, name: str) -> dict[str, int]:
@@ -148,11 +149,11 @@ class Folder(Files):
         path = self._root / target
         path.parent.mkdir(exist_ok=True)
         (self._root / name).rename(path)
-        _sync(path.parent, self._root)
+        sync(path.parent, self._root)
 
     def sync(self, name: str) -> None:
         path = self._root / name
-        _sync(*path.rglob("*"), path, path.parent, self._root, self._root.parent)
+        sync(*path.rglob("*"), path, path.parent, self._root, self._root.parent)
 
 
 class Bucket(Files):
@@ -226,12 +227,3 @@ def at(address: str, options: Mapping[str, Any]) -> Files:
 
 def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
-
-
-def _sync(*paths: Path) -> None:
-    for path in paths:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

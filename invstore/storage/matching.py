@@ -43,7 +43,7 @@ class Points(NamedTuple):
     revision: Ints
     is_unmet: Ints
 
-    def only(self, chosen: Any) -> "Points":
+    def only(self, chosen: Any) -> Points:
         return Points(*(column[chosen] for column in self))
 
 

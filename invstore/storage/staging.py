@@ -4,7 +4,6 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from typing import TypeVar
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
@@ -15,15 +14,12 @@ from invstore.storage.catalog import Catalog
 from invstore.storage.files import Files
 from invstore.storage.statements import insert, now
 
-Written = TypeVar("Written")
-Adopted = TypeVar("Adopted")
-
 # For this long a name is safe even from a `gc` without a grace period.
 _SHELTER = timedelta(hours=12)
 
 
 @contextmanager
-def staged(
+def staged[Written, Adopted](
     catalog: Catalog,
     files: Files,
     write: Callable[[str], Written],

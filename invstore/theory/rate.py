@@ -27,11 +27,11 @@ class Rate:
     claim: str = ""
     source: str
 
-    def withheld(self, reason: str) -> "Rate":
+    def withheld(self, reason: str) -> Rate:
         """No prediction, though the minimax rate stands."""
         return Rate(source=reason, minimax=self.minimax, base=self.base)
 
-    def annotated(self, remark: str) -> "Rate":
+    def annotated(self, remark: str) -> Rate:
         """With more said of the source, if there is a prediction."""
         return self if self.predicted is None else replace(self, source=self.source + remark)
 

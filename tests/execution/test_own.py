@@ -85,7 +85,7 @@ def test_cells_that_raise_exit_or_return_nonsense_fail_alone(store, client):
     assert list(store.open("own")) == ["value", "n_result", "status"]
     failures = store.failures()
     causes = "ZeroDivision", "SystemExit", "a dict of numbers", "one real number", "cannot name"
-    assert all(map(str.__contains__, failures["reason"], causes))
+    assert all(map(str.__contains__, failures["reason"], causes, strict=True))
     assert "in simulate" in failures["traceback"][0]
     assert Store(store.path).run("own", client=client).failed == 15
 

@@ -123,7 +123,7 @@ def _shift(sheet: Sheet, place: int) -> float:
     return float(np.exp(room * min(gaps / 3, 1) * (place / gaps - 0.5)))
 
 
-def _gap(y: "pd.Series[float]") -> float:
+def _gap(y: pd.Series[float]) -> float:
     """The factor by which a reference slope stays below the curves."""
     return float(max((y.max() / y.min()) ** 0.1, 1.02))
 

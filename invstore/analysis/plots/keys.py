@@ -25,7 +25,7 @@ def keys(settings: xr.DataArray) -> pd.DataFrame:
     return table[[name for name in table if name in _ALWAYS or table[name].nunique(False) > 1]]
 
 
-def caption(row: "pd.Series[Any]", names: Sequence[str]) -> str:
+def caption(row: pd.Series[Any], names: Sequence[str]) -> str:
     """Such as `laplace, β = 2`."""
     return ", ".join(_term(name, row[name]) for name in names if pd.notna(row[name]))
 
@@ -57,7 +57,7 @@ def _labels(settings: xr.DataArray, dimension: Hashable) -> pd.DataFrame:
     return labels
 
 
-def _variants(table: pd.DataFrame, part: str, own: list[str]) -> "pd.Series[Any]":
+def _variants(table: pd.DataFrame, part: str, own: list[str]) -> pd.Series[Any]:
     labels = table[part].to_dict()
     for kind, rows in table.groupby(part)[sorted(own)]:
         telling = rows.loc[:, rows.nunique(dropna=False) > 1]

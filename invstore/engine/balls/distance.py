@@ -21,7 +21,7 @@ class Outline(NamedTuple):
     variance: Floats
     third: Floats  # The third cumulant.
 
-    def mixed(self, weights: Floats) -> "Outline":
+    def mixed(self, weights: Floats) -> Outline:
         """The mixture along the first axis."""
         mean = np.sum(weights * self.mean, axis=0)
         shift = self.mean - mean

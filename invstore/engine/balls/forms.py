@@ -31,7 +31,7 @@ class Pooling(NamedTuple):
     weights: Floats
 
     @classmethod
-    def up_to(cls, largest: float) -> "Pooling":
+    def up_to(cls, largest: float) -> Pooling:
         return cls(_NODES * max(largest, np.finfo(float).tiny))
 
     def shares(self, weights: Floats) -> Floats:

@@ -114,7 +114,7 @@ class System(ABC):
         blocks = (np.sqrt(weights[i, None]) * self.values(x[i], k) for i in parts)
         return np.asarray(sum(block.T @ block for block in blocks))
 
-    def series(self, x: Floats, f: "Coefficients", h: RankFunction, tolerance: float) -> Floats:
+    def series(self, x: Floats, f: Coefficients, h: RankFunction, tolerance: float) -> Floats:
         """Σ h(k) f_k e_k(x) over all k, with a root mean square error within the tolerance."""
 
         def partial(k: Ranks, terms: Floats) -> Floats:
@@ -126,7 +126,7 @@ class System(ABC):
 
         return limit(partial, f, h, tolerance)
 
-    def expand(self, system: "System", modes: int, terms: int) -> Floats:
+    def expand(self, system: System, modes: int, terms: int) -> Floats:
         """The first coefficients here, as rows, of the first terms of another system."""
         nodes, k = mesh(max(modes // 2, system.detail * terms)), first(terms)
         total = np.zeros((modes, terms))
@@ -139,7 +139,7 @@ class System(ABC):
         """∫ e_k(x) exp(iπ·frequency·x) dx at multiples of ½, if it has a closed form."""
         return None
 
-    def order_within(self, other: "System") -> float:
+    def order_within(self, other: System) -> float:
         """Up to which order smooth functions with these ends lie in the other's Sobolev scale."""
         if self.ends and other.ends:
             for derivative, (own, asked) in enumerate(zip(self.ends, other.ends, strict=True)):
@@ -147,7 +147,7 @@ class System(ABC):
                     return derivative + 0.5
         return math.inf
 
-    def order_in(self, other: "System") -> float:
+    def order_in(self, other: System) -> float:
         """Up to which order these functions lie in the other's Sobolev scale."""
         return math.inf if self == other else min(self.regularity, self.order_within(other))
 
@@ -156,7 +156,7 @@ class Basis(Part):
     """A prior's choice of functions, whatever the domain."""
 
     @abstractmethod
-    def on(self, operator: "Operator") -> System:
+    def on(self, operator: Operator) -> System:
         """The functions on this operator's domain."""
 
 
@@ -165,5 +165,5 @@ class Eigen(Basis):
 
     kind = "eigen"
 
-    def on(self, operator: "Operator") -> System:
+    def on(self, operator: Operator) -> System:
         return operator.basis

@@ -29,10 +29,10 @@ class Separable(Basis):
     def axis(self) -> System:
         """The functions on [0, 1]."""
 
-    def on(self, operator: "Operator") -> System:
+    def on(self, operator: Operator) -> System:
         return power(self.axis(), operator.dimension)
 
-    def unmet(self, setting: "Setting") -> str | None:
+    def unmet(self, setting: Setting) -> str | None:
         if isinstance(setting.operator.domain, Cube):
             return None
         return (

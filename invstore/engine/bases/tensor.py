@@ -62,7 +62,7 @@ class Tensor(Product):
     def grid(self, side: int) -> Floats:
         return self.axis.grid(side)
 
-    def aliasing(self, side: int) -> "ProductAliasing | None":
+    def aliasing(self, side: int) -> ProductAliasing | None:
         own = self.axis.aliasing(side)
         return ProductAliasing(self, own, side) if own else None
 

@@ -64,7 +64,7 @@ class Trigonometric(System):
         values[:, frequency == 0] = 1
         return values
 
-    def series(self, x: Floats, f: "Coefficients", h: RankFunction, tolerance: float) -> Floats:
+    def series(self, x: Floats, f: Coefficients, h: RankFunction, tolerance: float) -> Floats:
         one = first(1)
         total = self.values(x, one) @ (h(1.0 * one) * f(one))
         for parity, amplitude in enumerate(self.amplitude(np.array([2, 3]))):

@@ -32,14 +32,14 @@ class BinaryData(Counts):
     @classmethod
     def simulated(
         cls, declared: Coefficients, beta: float, tally: Tally, link: str, rng: np.random.Generator
-    ) -> "BinaryData":
+    ) -> BinaryData:
         truth = centred(declared)
         chances = LINKS[link].probability(tally.values(truth))
         successes = 1.0 * rng.binomial(tally.counts.astype(np.int64), chances)
         return cls._of(tally, successes, link, truth, beta)
 
     @classmethod
-    def observed(cls, x: Floats, y: Floats, link: str = "logistic") -> "BinaryData":
+    def observed(cls, x: Floats, y: Floats, link: str = "logistic") -> BinaryData:
         """A user's outcomes y, each 0 or 1, at points x carried to [0, 1]."""
         tally = Tally.of(x)
         return cls._of(tally, totals(np.searchsorted(tally.x, x), y), link, ZERO, math.nan)
@@ -47,7 +47,7 @@ class BinaryData(Counts):
     @classmethod
     def _of(
         cls, tally: Tally, successes: Floats, link: str, truth: Coefficients, beta: float
-    ) -> "BinaryData":
+    ) -> BinaryData:
         return cls(
             operator=Identity(),
             truth=truth,
@@ -70,7 +70,7 @@ class BinaryData(Counts):
     def truth_image(self, x: Floats, tolerance: float = 3e-4) -> Floats:
         return self.link.probability(self.truth_values(x))
 
-    def observation(self, basis: System) -> "Latent":
+    def observation(self, basis: System) -> Latent:
         return Latent(self, basis)
 
 

@@ -25,7 +25,7 @@ class DensityData(Counts):
     @classmethod
     def simulated(
         cls, declared: Coefficients, beta: float, n: int, rng: np.random.Generator
-    ) -> "DensityData":
+    ) -> DensityData:
         truth = _scaled(declared)
         return cls(
             operator=Identity(),
@@ -38,7 +38,7 @@ class DensityData(Counts):
         )
 
     @classmethod
-    def observed(cls, x: Floats) -> "DensityData":
+    def observed(cls, x: Floats) -> DensityData:
         """A user's sample, carried to [0, 1]."""
         values, counts = np.unique(x, return_counts=True)
         return cls(

@@ -26,12 +26,12 @@ class Tally(Sample):
     cells: Ints | None = None  # If the points are the sites of cells, which ones.
 
     @classmethod
-    def of(cls, x: Floats, law: BetaLaw | None = None) -> "Tally":
+    def of(cls, x: Floats, law: BetaLaw | None = None) -> Tally:
         distinct, counts = np.unique(x, return_counts=True)
         return cls(distinct, 1.0 * counts, law)
 
     @classmethod
-    def drawn(cls, design: Design, n: int, rng: np.random.Generator) -> "Tally":
+    def drawn(cls, design: Design, n: int, rng: np.random.Generator) -> Tally:
         """A design with a law needs no pass over its points, so that n may be of any size."""
         if design.law and design.is_random:
             counts = rng.multinomial(n, cell_masses(design.law))

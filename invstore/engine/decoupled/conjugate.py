@@ -73,7 +73,7 @@ class Conjugate(Component):
         constant[-1] += data.unobserved()
         self._sums = Quadratic(constant[:, None], rows[1][:, :head], rows[2][:, :head])
 
-    def posterior(self, noise: Noise) -> "_Normal":
+    def posterior(self, noise: Noise) -> _Normal:
         sums = self._sums.summed(noise)
         constant, linear, square = self._leading
         z = noise.values.T[self._leading_classes]

@@ -35,7 +35,7 @@ class Decoupled:
     least_head: int = 0  # The singular values are smooth enough for a rule only past this rank.
     weights: RankFunction = np.ones_like  # Here f_k stands for weights(k) times the coefficient.
 
-    def weighted(self, weights: RankFunction) -> "Decoupled":
+    def weighted(self, weights: RankFunction) -> Decoupled:
         """The same data, in coordinates in which the norm Σ (w_k f_k)² is a sum of squares."""
         return replace(
             self,

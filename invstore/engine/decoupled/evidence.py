@@ -62,7 +62,9 @@ def family(data: Decoupled, prior: Continuous, build: Builder = Conjugate) -> Fa
     )
     ends = [data.variances(prior.given(theta)) for theta in weighty[[0, -1]]]
     # One truncation for all members, so that their means are in the same coordinates.
-    truncation = Truncation(*map(max, *(truncate(data, variances) for variances in ends)))
+    truncation = Truncation(
+        *map(max, *(truncate(data, variances) for variances in ends), strict=True)
+    )
     head = max(truncation.head, *(tuning_head(data, variances) for variances in ends))
     member = cache(lambda theta: build(data, prior.given(theta), truncation))
     member_width = member(weighty[0]).width

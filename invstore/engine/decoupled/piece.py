@@ -44,7 +44,7 @@ class ClassPiece(GaussianPiece):
     def variance(self, rows: Floats) -> Floats:
         return np.asarray(np.sum(self._shrunk((rows * self._sds).T) ** 2, axis=0))
 
-    def on(self, terms: int) -> "ClassPiece":
+    def on(self, terms: int) -> ClassPiece:
         if terms == self.mean.size:
             return self
         return ClassPiece(self._data, self.prior, self._noise, terms)
@@ -54,7 +54,7 @@ class ClassPiece(GaussianPiece):
         return np.asarray(z - self._spread @ (self._g[:, None] * (self._spread.T @ z)))
 
     @cached_property
-    def _spread(self) -> "csr_array":
+    def _spread(self) -> csr_array:
         """The b of each class, as (term, class)."""
         from scipy.sparse import csr_array
 

@@ -54,7 +54,7 @@ class Pointwise(Component):
         variance = np.array([fine.sd**2])
         self.central = Form(variance, variance, np.zeros((1, 1)))
 
-    def posterior(self, noise: Noise) -> "_Normal":
+    def posterior(self, noise: Noise) -> _Normal:
         miss = self.bias + noise.values[:, : self.width] @ self.slopes
         return _Normal(self, self.whole.posterior(noise), miss[None])
 

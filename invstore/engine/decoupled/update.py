@@ -29,7 +29,7 @@ class Quadratic(NamedTuple):
     square: Floats
 
     @classmethod
-    def squared(cls, offset: Floats, slope: Floats) -> "Quadratic":
+    def squared(cls, offset: Floats, slope: Floats) -> Quadratic:
         """(offset + slope·Z)²."""
         return cls(offset * offset, 2 * offset * slope, slope * slope)
 

@@ -22,7 +22,7 @@ class DenseConjugate(Component):
         self.tail, seen = problem.gauge.tail(prior.variances), factors.seen
         self.spread = float(np.einsum("rc,rc->c", seen, seen) @ factors.sds**2) + self.tail
 
-    def posterior(self, noise: Noise) -> "_Normal":
+    def posterior(self, noise: Noise) -> _Normal:
         return _Normal(self, self.problem.standardised(noise))
 
     def around(self, offsets: Floats, rest: float = 0.0) -> Form:
@@ -103,5 +103,5 @@ class _Rooted(GaussianPiece):
         first, later = np.split(rows, [len(self._root)], axis=1)
         return np.asarray(np.sum((first @ self._root) ** 2, axis=1) + later**2 @ self._later**2)
 
-    def on(self, terms: int) -> "_Rooted":
+    def on(self, terms: int) -> _Rooted:
         return _Rooted(self.prior, self._root, self.mean[: len(self._root)], terms)

@@ -126,5 +126,5 @@ def _change(coarse: Posterior, fine: Posterior, terms: int) -> float:
         moved(coarse.prediction_error, fine.prediction_error),
         # Its tail is extrapolated, and from few terms two such guesses may agree by chance.
         moved(coarse.spread, fine.spread) * max(1, 512 / terms),
-        *map(moved, coarse.extras().values(), fine.extras().values()),
+        *map(moved, coarse.extras().values(), fine.extras().values(), strict=True),
     )

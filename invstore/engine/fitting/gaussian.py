@@ -48,7 +48,7 @@ def gaussian_posterior(task: Task, prior: Fixed | Continuous) -> Shrunk:
         fitted = search.posterior(Reduced(task.data, regressors, int(task.offset)))
         found = [np.array(fitted.marginals(view).moments()) for view in views]
         if before:
-            earlier, change = change, max(map(_change, before, found))
+            earlier, change = change, max(map(_change, before, found, strict=True))
             fall = np.clip(change / earlier, 1 / 6, 0.9) if earlier else 1 / 2
             is_small = terms * len(points) < _SMALL and 2 * terms <= most
             if change * fall / (1 - fall) <= (AIM if is_small else TOLERATED):

@@ -109,7 +109,7 @@ class _Sizes:
         self.top, self.log_evidence = self.log_joint.max(), np.logaddexp.reduce(self.log_joint)
 
     @classmethod
-    def under(cls, reduced: Reduced, scales: Floats) -> "_Sizes":
+    def under(cls, reduced: Reduced, scales: Floats) -> _Sizes:
         sizes = cls(Shrinkage(reduced, scales, quick=True))
         if sizes.ratios[sizes.log_joint > sizes.log_evidence - 20].max() <= sizes.shrinkage.most:
             return sizes

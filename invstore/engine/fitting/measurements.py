@@ -29,7 +29,7 @@ class Measurements:
     known: bool  # Whether σ = 1. Otherwise p(σ) ∝ 1/σ.
 
     @classmethod
-    def pooled(cls, x: Floats, y: Floats, sd: Floats | None) -> "Measurements":
+    def pooled(cls, x: Floats, y: Floats, sd: Floats | None) -> Measurements:
         weights = np.ones(y.size) if sd is None else sd**-2.0
         points, group = np.unique(x, axis=0 if x.ndim > 1 else None, return_inverse=True)
         pooled = totals(group, weights)

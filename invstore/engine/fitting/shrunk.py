@@ -25,7 +25,7 @@ class Shape:
     def log_evidence(self) -> float:
         return float(np.logaddexp.reduce(self.log_joint))
 
-    def above(self, least: float) -> "Shape":
+    def above(self, least: float) -> Shape:
         """Only the components whose `log_joint` is at least this."""
         kept = self.log_joint >= least
         return replace(

@@ -40,7 +40,7 @@ class Weigher:
         self._last = _Evidence(Shrinkage(self._reduced, scales, quick=False))
         return self._shape(self._last, size, sds)
 
-    def _shape(self, evidence: "_Evidence", size: float, sds: RankFunction) -> Shape:
+    def _shape(self, evidence: _Evidence, size: float, sds: RankFunction) -> Shape:
         def given(factors: Floats) -> tuple[Floats, Floats]:
             """Values of log σ and their log masses, with a row for each logarithm of a factor."""
             at = partial(evidence, math.log(size) + factors[:, None])

@@ -25,7 +25,7 @@ class Empirical(Inference):
     def __init__(self, family: Family) -> None:
         self.family, self.width = family, family.width
 
-    def posterior(self, noise: Noise) -> "_PluggedIn":
+    def posterior(self, noise: Noise) -> _PluggedIn:
         return _PluggedIn(self.family, _maximiser(self.family.log_evidence(noise)), noise)
 
 

@@ -24,7 +24,7 @@ class Hierarchical(Inference):
         self.batch = max(1, min(Inference.batch, 2**17 // family.member_width))
         self.log_prior = family.prior.log_weights(family.thetas)
 
-    def posterior(self, noise: Noise) -> "Mixture":
+    def posterior(self, noise: Noise) -> Mixture:
         log_weights = self.log_prior[:, None] + self.family.log_evidence(noise)
         return Mixture(self, probabilities(log_weights, self.family.spreads), noise)
 

@@ -22,7 +22,7 @@ class Tall(ABC):
     @abstractmethod
     def rows(self, part: slice) -> Floats: ...
 
-    def kept(self) -> "Tall":
+    def kept(self) -> Tall:
         """Itself, with all its rows made once."""
         self._whole = self.rows(slice(None))
         return self

@@ -111,7 +111,7 @@ class Scattered(Noisy):
     frame: Frame | None = None  # Without one, the noise has a coordinate for each point.
 
     @classmethod
-    def framed(cls, data: Noisy, frame: Frame) -> "Scattered":
+    def framed(cls, data: Noisy, frame: Frame) -> Scattered:
         """The same data, at points on which the operator's own modes are orthonormal."""
         given = {field.name: getattr(data, field.name) for field in fields(Noisy)}
         return cls(**given, points=frame.points, frame=frame)

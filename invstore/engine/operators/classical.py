@@ -20,7 +20,7 @@ class Isotropic(DiagonalOperator):
 
     dim: Dimension = 1
 
-    def on_a_line(self) -> "Isotropic | None":
+    def on_a_line(self) -> Isotropic | None:
         return self.model_copy(update={"dim": 1}) if self.dim > 1 else None
 
 

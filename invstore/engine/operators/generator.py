@@ -18,7 +18,7 @@ class Generator(DiagonalOperator):
     order: float
 
     @classmethod
-    def of(cls, operator: Operator, order: float = 0.0) -> "Generator":
+    def of(cls, operator: Operator, order: float = 0.0) -> Generator:
         return cls(system=operator.basis, where=operator.domain, order=order)
 
     @property

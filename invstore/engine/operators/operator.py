@@ -83,7 +83,7 @@ class Operator(Part):
         """Why the theorems do not cover it, or None if they do."""
         return f"Assumption 2.4 is not known for {self.kind}; invstore check measures it"
 
-    def on_a_line(self) -> "Operator | None":
+    def on_a_line(self) -> Operator | None:
         """The same operator in one dimension, if its basis is a product of that one's."""
         return None
 

@@ -40,7 +40,7 @@ class Dirichlet(Prior):
             raise InputError(f"{self.kind} is a prior on densities, and needs the model density")
         return _OnDensity(self, data, norm)
 
-    def unmet(self, setting: "Setting") -> str | None:
+    def unmet(self, setting: Setting) -> str | None:
         if setting.model.estimates_density:
             return None
         return f"{self.kind} is a prior on densities, and the model {setting.model.kind} has none"
@@ -57,7 +57,7 @@ class Histogram(Dirichlet):
     penalty: float = Field(1.0, ge=1e-3, le=1e3, description="A random J has p ∝ exp(−penalty·J).")
     concentration: float = Field(1.0, ge=1e-3, le=1e6, description="Each Dirichlet parameter.")
 
-    def variables(self, setting: "Setting") -> tuple[str, ...]:
+    def variables(self, setting: Setting) -> tuple[str, ...]:
         return (*DISTANCES, "posterior_terms") if self.bins == "random" else DISTANCES
 
     def function(self, data: DensityData, rng: np.random.Generator) -> Histograms:
@@ -81,10 +81,10 @@ class KernelMixture(Dirichlet):
     penalty: float = Field(1.0, ge=1e-3, le=1e3, description="p(m) ∝ exp(−penalty·m).")
     concentration: float = Field(1.0, ge=0.25, le=1e3, description="Each Dirichlet parameter.")
 
-    def variables(self, setting: "Setting") -> tuple[str, ...]:
+    def variables(self, setting: Setting) -> tuple[str, ...]:
         return (*DISTANCES, "posterior_terms")
 
-    def needs_chain(self, setting: "Setting") -> bool:
+    def needs_chain(self, setting: Setting) -> bool:
         return True
 
     def function(self, data: DensityData, rng: np.random.Generator) -> PooledKernels:

@@ -72,7 +72,7 @@ class GaussianMixture(Expansion):
     def regularity(self) -> float:
         return self.smoothness
 
-    def variables(self, setting: "Setting") -> tuple[str, ...]:
+    def variables(self, setting: Setting) -> tuple[str, ...]:
         return (*DISTANCES, "posterior_scale")
 
     def hierarchy(self, data: Data) -> Continuous:
@@ -114,7 +114,7 @@ class GaussianAdaptive(Expansion):
     def regularity(self) -> float:
         return self.lower
 
-    def variables(self, setting: "Setting") -> tuple[str, ...]:
+    def variables(self, setting: Setting) -> tuple[str, ...]:
         return (*DISTANCES, "posterior_smoothness")
 
     def hierarchy(self, data: Data) -> Continuous:

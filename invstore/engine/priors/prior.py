@@ -34,11 +34,11 @@ class Prior(Part):
         """The functions that its draws are sums of, if there are such."""
         return None
 
-    def variables(self, setting: "Setting") -> tuple[str, ...]:
+    def variables(self, setting: Setting) -> tuple[str, ...]:
         """The variables of the dataset that its cells have."""
         return DISTANCES
 
-    def needs_chain(self, setting: "Setting") -> bool:
+    def needs_chain(self, setting: Setting) -> bool:
         """Whether its cells come from a Markov chain, whatever n is."""
         return False
 
@@ -60,11 +60,11 @@ class Expansion(Prior):
     def system(self, operator: Operator) -> System:
         return self.basis.on(operator)
 
-    def needs_chain(self, setting: "Setting") -> bool:
+    def needs_chain(self, setting: Setting) -> bool:
         return not setting.model.is_gaussian
 
     def infer(self, data: Data, norm: Norm) -> Inference:
         return infer(self.hierarchy(data), data, norm)
 
-    def unmet(self, setting: "Setting") -> str | None:
+    def unmet(self, setting: Setting) -> str | None:
         return self.basis.unmet(setting)

@@ -52,10 +52,10 @@ class Series(Expansion):
     penalty: float = Field(1.0, ge=1e-3, le=1e3, description="p(M) ∝ exp(−penalty·M) on M ≥ 1.")
     decay: float = Field(0.0, ge=-5, le=20, description="How fast the scales of the f_k fall.")
 
-    def variables(self, setting: "Setting") -> tuple[str, ...]:
+    def variables(self, setting: Setting) -> tuple[str, ...]:
         return (*DISTANCES, Truncated.variable) if self.terms == "random" else DISTANCES
 
-    def needs_chain(self, setting: "Setting") -> bool:
+    def needs_chain(self, setting: Setting) -> bool:
         """With more terms than observations a cell needs one too, and then reports `ess`."""
         model, norm = setting.model, setting.norm
         if self.coefficients.is_gaussian or not model.is_gaussian:
@@ -86,7 +86,7 @@ class Galerkin(Prior):
         "optimal", description="A number, or n^(d/(2β+2γ+d)) if optimal."
     )
 
-    def variables(self, setting: "Setting") -> tuple[str, ...]:
+    def variables(self, setting: Setting) -> tuple[str, ...]:
         return "error", "prediction_error"
 
     def system(self, operator: Operator) -> System:
@@ -96,7 +96,7 @@ class Galerkin(Prior):
         space = Hierarchy(basis=self.basis.on(data.operator), operator=data.operator)
         return Projection(space, number_of_terms(self.terms, data), data, norm)
 
-    def unmet(self, setting: "Setting") -> str | None:
+    def unmet(self, setting: Setting) -> str | None:
         if not setting.model.is_gaussian:
             return f"galerkin is least squares, which the model {setting.model.kind} does not fit"
         return self.basis.unmet(setting)

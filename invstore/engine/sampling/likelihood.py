@@ -41,10 +41,10 @@ class Likelihood(ABC):
         """The terms that change neither the data nor what is estimated."""
         return False
 
-    def coarser(self) -> "Likelihood | None":
+    def coarser(self) -> Likelihood | None:
         """A version with half as many nodes, if there is one."""
         return None
 
-    def rounded(self) -> "Likelihood | None":
+    def rounded(self) -> Likelihood | None:
         """A version in single precision, if there is one."""
         return None

@@ -56,7 +56,7 @@ class Target:
     borders: tuple[int, ...] = ()  # The states next to those that were left out.
 
     @classmethod
-    def of(cls, *approximations: Approximation) -> "Target":
+    def of(cls, *approximations: Approximation) -> Target:
         """A state for each whole approximation."""
         return cls(
             approximations=list(approximations),
@@ -89,7 +89,7 @@ class Target:
         means = (self._table.mode * self._table.scales) @ rows.T
         return np.asarray(variances + np.sum((means - self.weights @ means) ** 2, axis=1))
 
-    def cheapest(self) -> "Target":
+    def cheapest(self) -> Target:
         """The same posterior, with the cheapest likelihood that its draws cannot tell apart."""
         found, states = self, np.arange(max(48, self.terms.size)) % self.terms.size
         # The draws are widened, since the posterior may have longer tails.
@@ -191,7 +191,7 @@ class Target:
     def _gains(self) -> Floats:
         return np.array([[a.gain] for a, _ in self._states()])
 
-    def _with(self, change: Callable[[Likelihood], Likelihood | None]) -> "Target | None":
+    def _with(self, change: Callable[[Likelihood], Likelihood | None]) -> Target | None:
         """With every likelihood changed, if each can be."""
         changed = {own: change(own) for own in {a.likelihood for a in self.approximations}}
         found = [

@@ -98,7 +98,7 @@ class WeylAliasing(Aliasing):
 class GridAliasing(Aliasing):
     """A basis seen on its regular grid of `classes` points."""
 
-    basis: "Trigonometric"
+    basis: Trigonometric
     classes: int
     open_ended = False
 

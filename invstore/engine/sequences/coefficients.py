@@ -51,7 +51,7 @@ class Coefficients(ABC):
         return total + self.remainder(lambda k: h(k) ** 2)
 
     @abstractmethod
-    def times(self, h: RankFunction) -> "Coefficients":
+    def times(self, h: RankFunction) -> Coefficients:
         """The sequence h(k) f_k, for smooth h."""
 
 
@@ -95,7 +95,7 @@ class Wave(Coefficients):
         up, down = self.phase * shifted(x + shift), self.phase.conjugate() * shifted(x - shift)
         return np.asarray((up + down) / 2, complex)
 
-    def times(self, h: RankFunction) -> "Wave":
+    def times(self, h: RankFunction) -> Wave:
         return replace(self, envelope=lambda k: h(k) * self.envelope(k))
 
     def _carrier(self, k: Ranks) -> Ranks:
@@ -138,7 +138,7 @@ class Spikes(Coefficients):
         sums = [turned(np.outer(x[part], even[felt] / 2)) @ terms[felt] for part in parts]
         return np.asarray(turned(parity * x / 2) * np.concatenate(sums))
 
-    def times(self, h: RankFunction) -> "Spikes":
+    def times(self, h: RankFunction) -> Spikes:
         return Spikes(self.ranks, h(self.ranks.astype(float)) * self.values)
 
 

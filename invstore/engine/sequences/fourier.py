@@ -72,7 +72,7 @@ def _polynomial(coefficients: Floats, turns: Floats) -> Complexes:
 
 
 def limit(
-    partial: Callable[[Ranks, Floats], Floats], f: "Coefficients", h: RankFunction, tolerance: float
+    partial: Callable[[Ranks, Floats], Floats], f: Coefficients, h: RankFunction, tolerance: float
 ) -> Floats:
     """The limit of a linear function of the terms h(k) f_k at more and more ranks k.
 

@@ -28,7 +28,7 @@ class Rule(NamedTuple):
     counts: Floats
 
     @classmethod
-    def of(cls, ranks: Ints) -> "Rule":
+    def of(cls, ranks: Ints) -> Rule:
         """The rule that takes each of these terms once."""
         return cls(ranks, np.ones(ranks.size))
 

@@ -87,7 +87,7 @@ class SeriesInference(Inference):
         variances = self.head.terms(prior, np.zeros((1, 1))).variance[:, 0]
         self.spreads = variances.cumsum()[window[0] - 1 :]
 
-    def posterior(self, noise: Noise) -> "_Series":
+    def posterior(self, noise: Noise) -> _Series:
         terms = self.head.terms(self.prior, noise.values[:, : self.width].T.copy())
         # Accumulated from the tail: the first terms gain amounts of size n.
         log_weights = -from_the_tail(terms.gain[self.window[0] :])

@@ -29,10 +29,10 @@ class Panels(NamedTuple):
     low: Floats
     high: Floats
 
-    def take(self, which: Ints | Flags) -> "Panels":
+    def take(self, which: Ints | Flags) -> Panels:
         return Panels(self.owner[which], self.low[which], self.high[which])
 
-    def split(self, pieces: Ints) -> "Panels":
+    def split(self, pieces: Ints) -> Panels:
         """Each panel cut into this many equal ones."""
         parent = np.repeat(np.arange(pieces.size), pieces)
         place = np.arange(parent.size) - (pieces.cumsum() - pieces)[parent]

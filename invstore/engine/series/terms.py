@@ -21,7 +21,7 @@ class Sums(NamedTuple):
     squares: Floats  # (mean − centre)², for all terms and seeds.
 
 
-def gaussian_terms(scales: Floats, c: Floats, z: Floats) -> "Terms":
+def gaussian_terms(scales: Floats, c: Floats, z: Floats) -> Terms:
     """`scales` and `c` are columns."""
     shrunk = 1 / (1 + c * c)
     gain = (z * z * (c * c * shrunk) + np.log(shrunk)) / 2

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 from dask.local import get_sync
 from dask.task_spec import DataNode, Task
 
-from invstore.execution import interrupts
+from invstore import interrupts
 from invstore.execution.backlog import Job
 from invstore.execution.blocks import Block, Kit, Report, work
 from invstore.execution.clients import local_cluster

@@ -9,29 +9,33 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+_thread = threading.local()
+
+
+def checkpoint() -> None:
+    """Raises the interrupt that was put off, if one has come."""
+    if getattr(_thread, "is_interrupted", False):
+        _thread.is_interrupted = False
+        raise KeyboardInterrupt
+
 
 @contextmanager
 def deferred() -> Iterator[Callable[[], None]]:
-    """A function that raises the interrupt, if one has come. A second one is raised at once."""
-    pending = False
+    """Puts the first interrupt off until a `checkpoint`. A second one is raised at once."""
 
     def note(*_: object) -> None:
-        nonlocal pending
-        pending = True
+        _thread.is_interrupted = True
         signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    def deliver() -> None:
-        if pending:
-            raise KeyboardInterrupt
 
     # Only the main thread is interrupted, and a program's own handler is left alone.
     is_main = threading.current_thread() is threading.main_thread()
     if not (is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler):
-        yield deliver
+        yield checkpoint
         return
     signal.signal(signal.SIGINT, note)
     try:
-        yield deliver
+        yield checkpoint
+        checkpoint()
     finally:
         signal.signal(signal.SIGINT, signal.default_int_handler)
-    deliver()
+        _thread.is_interrupted = False

@@ -66,6 +66,52 @@ def test_a_notebooks_class_runs_on_a_cluster_and_again_by_name(folder, client):
     assert store.run(study, workers=1).reused == store.run("study", workers=1).reused == 6
 
 
+TYPED = """
+from typing import TYPE_CHECKING, ClassVar
+import numpy as np
+from pydantic import field_validator
+from invstore import parts
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+class Typed(parts.DiagonalOperator):
+    basis = parts.Sine()
+    base: ClassVar[NDArray] = np.pi
+    order: float = 1.0
+
+    @field_validator("order")
+    @classmethod
+    def positive(cls, order): return abs(order)
+
+    def singular_values(self, k: NDArray) -> NDArray: return (self.base * k) ** -self.order
+
+class Unchecked(Typed):
+    weights: NDArray = 1
+"""
+
+
+@pytest.mark.parametrize("in_module", [True, False])
+def test_a_part_s_annotations_need_no_value_except_those_of_parameters(folder, client, in_module):
+    store, names = Store(), {"__name__": "__main__"}
+    exec(TYPED, names)
+    Path("typed.py").write_text(TYPED)
+    typed, unchecked = (f"typed:{n}" if in_module else names[n] for n in ("Typed", "Unchecked"))
+    store.run(STUDY | {"operator": [{"kind": typed, "order": 2}, "poisson"]}, client=client)
+    own, built_in = radii(store).reshape(2, 3)
+    assert own == pytest.approx(built_in, rel=1e-9)
+    with pytest.raises(InputError, match=r"Unchecked has the type NDArray.*TYPE_CHECKING"):
+        store.declare(STUDY | {"operator": unchecked})
+
+
+def test_the_guide_s_operator_is_declared_from_a_script(folder):
+    store, names = Store(), {"__name__": "__main__"}
+    exec(Path("mine.py").read_text("utf-8"), names)
+    study = STUDY | {"operator": [{"kind": names["Diffusion"], "order": 2}, "poisson"]}
+    assert [store.run(study, workers=1).computed for _ in range(2)] == [6, 0]
+    own, built_in = radii(store).reshape(2, 3)
+    assert own == pytest.approx(built_in, rel=1e-9)
+
+
 def test_own_parts_fit_data_by_name_as_a_class_and_as_an_instance(folder):
     class Smoothing(parts.DiagonalOperator):
         basis = parts.Sine()

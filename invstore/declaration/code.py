@@ -13,6 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from invstore.declaration.bytecode import PYTHON, python_of
 from invstore.declaration.modules import Module, gather
 from invstore.declaration.objects import Survey, importable_name, pickled_by_value
 from invstore.declaration.values import digest
@@ -31,14 +32,24 @@ class Code(NamedTuple):
     modules: dict[str, Module]
     folders: list[str]  # Where it was looked for.
     pickled: str | None  # The object itself in Base64, if it cannot be imported by its name.
+    python: str | None = None  # The only version that can load that, if it holds bytecode.
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why this process must not load it."""
+        if self.python in (None, PYTHON):
+            return None
+        return f"{self.name} was saved by Python {self.python}, and cannot run under {PYTHON}"
 
     def encode(self) -> bytes:
         return json.dumps(self).encode()
 
     @classmethod
     def decode(cls, content: bytes) -> Code:
-        name, own_digest, modules, *rest = json.loads(content)
-        return cls(name, own_digest, {k: Module(*v) for k, v in modules.items()}, *rest)
+        name, own_digest, modules, folders, pickled, *recorded = json.loads(content)
+        python = recorded[0] if recorded else pickled and python_of(base64.b64decode(pickled))
+        modules = {key: Module(*module) for key, module in modules.items()}
+        return cls(name, own_digest, modules, folders, pickled, python)
 
 
 def capture(
@@ -79,14 +90,15 @@ def _by_value(target: Callable[..., Any], version: Any) -> Code:
     named = named if hasattr(named, "__qualname__") else type(named)
     name = f"{named.__module__}:{named.__name__}"
     try:
-        pickled = base64.b64encode(pickled_by_value(target)).decode()
+        pickled, python = pickled_by_value(target)
         survey = Survey(target)
     except Exception as error:
         raise InputError(
             f"{name} cannot be sent to a worker: {error}. Create that object inside the function."
         ) from None
     modules = gather([], _roots(survey.modules), also=survey.modules)
-    return Code(name, digest([survey.digest, _digests(modules), version]), modules, [], pickled)
+    own_digest = digest([survey.digest, _digests(modules), version])
+    return Code(name, own_digest, modules, [], base64.b64encode(pickled).decode(), python)
 
 
 def _digests(modules: dict[str, Module]) -> dict[str, str]:

@@ -47,6 +47,11 @@ class Library(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         """The function or class with this digest."""
         if digest not in self._objects:
             code = self.code[digest]
+            if code.obstacle:
+                raise InputError(
+                    f"{code.obstacle}. Run the study from its notebook or script, or move the code "
+                    "to a module, which any Python can run."
+                )
             module, _, name = code.name.partition(":")
             with self.active():
                 self._objects[digest] = (
@@ -72,12 +77,13 @@ class Library(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         """A stored setting as an engine needs it: with its arrays, and its own parts loaded."""
         return dict(self.unpack(self.with_parts(stored)))
 
-    def stale(self) -> list[str]:
-        """The installed modules of which this machine has another version than was captured."""
+    def obstacles(self) -> list[str]:
+        """Why this process cannot run what was captured: its Python, or its installed modules."""
         names = sorted(self._modules.keys() - self._shipped)
         folders = [folder for code in self.code.values() for folder in code.folders]
         here = {name: module.digest for name, module in gather(names, folders).items()}
-        return [name for name in names if here.get(name) != self._modules[name].digest]
+        stale = [f"it has another {n}" for n in names if here.get(n) != self._modules[n].digest]
+        return stale + [code.obstacle for code in self.code.values() if code.obstacle]
 
     @contextmanager
     def active(self) -> Iterator[None]:

@@ -65,9 +65,9 @@ def is_installed(spec: ModuleSpec) -> bool:
 @cache
 def _libraries() -> set[Path]:
     paths = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
-    return {
-        Path(p).resolve() for p in (*paths, *site.getsitepackages(), site.getusersitepackages())
-    }
+    paths += [*site.getsitepackages(), site.getusersitepackages()]
+    # Windows also lists the environment's own folder, where a user may keep a project.
+    return {Path(path).resolve() for path in paths if path != sys.prefix}
 
 
 def _read(name: str, spec: ModuleSpec) -> tuple[Module, list[str]]:
@@ -105,6 +105,8 @@ def _essence(node: Any) -> Any:
     if not isinstance(node, ast.AST):
         return node
     fields = {name: _essence(value) for name, value in ast.iter_fields(node)}
+    if not fields.get("is_lazy"):  # An ordinary import has 0 there, from Python 3.15 on.
+        fields.pop("is_lazy", None)
     return [type(node).__name__, {k: v for k, v in fields.items() if v not in (None, [])}]
 
 

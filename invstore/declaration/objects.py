@@ -5,6 +5,7 @@ import functools
 import hashlib
 import io
 import sys
+from annotationlib import Format, ForwardRef, get_annotations
 from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from invstore.declaration.bytecode import PYTHON, globals_of
 from invstore.declaration.values import digest
 
 # What Python and its libraries keep on a class for themselves.
@@ -29,10 +31,12 @@ def importable_name(target: Any) -> str | None:
     return f"{module}:{name}" if found is target else None
 
 
-def pickled_by_value(target: Any) -> bytes:
+def pickled_by_value(target: Any) -> tuple[bytes, str | None]:
+    """The pickle, and this Python if it holds bytecode, which would crash any other."""
     file = io.BytesIO()
     _Pickler(file).dump(target)
-    return file.getvalue()
+    content = file.getvalue()
+    return content, PYTHON if b"CodeType" in content else None
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -42,9 +46,35 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         # A function under `functools.cache` would go by its name, which no worker knows.
         if isinstance(value, functools._lru_cache_wrapper) and not importable_name(value):
             return _cached, (value.__wrapped__, value.cache_parameters())
-        return super().reducer_override(value)
+        if isinstance(value, ForwardRef):  # It would take all of its notebook along.
+            return ForwardRef, (value.__forward_arg__,)
+        if isinstance(value, FunctionType) and not importable_name(value):
+            value = _resolved(value)
+        recipe = super().reducer_override(value)
+        # Cloudpickle drops a class's annotations, from which a subclass takes its parameters.
+        is_sent = isinstance(value, type) and recipe is not NotImplemented
+        if is_sent and vars(value).get("__annotate_func__"):
+            members, _ = recipe[2]
+            members["__annotations__"] = get_annotations(value, format=Format.FORWARDREF)
+        return recipe
 
 
+def _resolved(function: FunctionType) -> FunctionType:
+    """The function with its lazy imports done, and annotations as text if they cannot travel."""
+    list(globals_of(function))
+    try:
+        cloudpickle.dumps(function.__annotations__)
+    except Exception:  # Such as for a name that is imported under TYPE_CHECKING.
+        twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+        for name in "__name__", "__qualname__", "__module__", "__doc__", "__dict__":
+            setattr(twin, name, getattr(function, name))
+        twin.__defaults__, twin.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
+        twin.__annotations__ = get_annotations(function, format=Format.STRING)
+        return twin
+    return function
+
+
+# Stored pickles call these two by name.
 def _global_generator() -> Any:
     """Each of SciPy's distributions holds it. Its state is no part of anyone's code."""
     return np.random.random.__self__  # type: ignore[attr-defined]
@@ -99,14 +129,16 @@ class Survey:
         elif isinstance(value, CodeType):
             yield from self._instructions(value)
         elif isinstance(value, FunctionType):
-            used = [name for name in _globals(value.__code__) if name in value.__globals__]
-            yield {name: value.__globals__[name] for name in used}
+            used = list(globals_of(value))
+            self.modules |= {module.__name__ for _, values in used for module in values[1:]}
+            yield {name: values[0] for name, values in used}
             yield [cell.cell_contents for cell in value.__closure__ or ()]
             yield from (value.__code__, value.__defaults__, value.__kwdefaults__, vars(value))
         elif isinstance(value, type):
             yield from (value.__name__, value.__bases__, repr(getattr(value, "model_fields", "")))
-            for name, member in vars(value).items():
-                if isinstance(member, FunctionType) or not name.startswith(_BOOKKEEPING):
+            for name, member in list(vars(value).items()):  # Describing one may add another.
+                is_method = isinstance(member, FunctionType) and name != "__annotate_func__"
+                if is_method or not name.startswith(_BOOKKEEPING):
                     yield name, member
         elif isinstance(value, property):
             yield value.fget
@@ -127,14 +159,6 @@ class Survey:
 
 def _is_set(value: Any) -> bool:
     return type(value) in (set, frozenset)
-
-
-def _globals(code: CodeType) -> Iterator[str]:
-    for step in dis.get_instructions(code):
-        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
-            yield step.argval
-        elif isinstance(step.argval, CodeType):
-            yield from _globals(step.argval)
 
 
 def _reduced(value: Any) -> list[Any]:

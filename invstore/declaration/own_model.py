@@ -1,6 +1,7 @@
 """Finds the functions that a declaration names as its model."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -52,11 +53,11 @@ def check_calls(code: Sequence[Code], keys: Sequence[str]) -> None:
     library = Library(code)
     for entry in code:
         try:
-            signature = inspect.signature(library.load(entry.digest))
+            function = library.load(entry.digest)
+            signature = inspect.signature(function, annotation_format=Format.STRING)
         except (Exception, SystemExit) as error:
-            raise InputError(
-                f"model: {entry.name} cannot be loaded: {type(error).__name__}: {error}"
-            ) from None
+            cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+            raise InputError(f"model: {entry.name} cannot be loaded: {cause}") from None
         takes = list(signature.parameters.values())
         if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in takes):
             names = [parameter.name for parameter in takes]

@@ -72,7 +72,15 @@ class OwnParts:
             raise InputError(f"{where}: {code.name} must define {' and '.join(missing)}.")
         if taken := sorted({"code", "label"} & own.model_fields.keys()):
             raise InputError(f"{where}: {code.name} cannot have a parameter named {taken[0]}.")
-        return code, library.kind(code.name)
+        kind = library.kind(code.name)
+        try:
+            kind.part.model_rebuild()
+        except NameError as error:
+            raise InputError(
+                f"{where}: a parameter of {code.name} has the type {error.name}, which is needed "
+                "to check its values. Import it outside of TYPE_CHECKING."
+            ) from None
+        return code, kind
 
 
 def hold_to_contract(parts: Mapping[str, Sequence[Variant]], origin: object) -> None:

@@ -11,13 +11,17 @@ from invstore.declaration.values import digest
 from invstore.engine import setting
 
 
-def _source() -> str:
-    files = sorted(Path(engine.__file__).parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+def source_digest(folder: Path) -> str:
+    """The same for each checkout, whatever its line ends and however its system sorts paths."""
+    files = sorted(file.relative_to(folder).parts for file in folder.rglob("*.py"))
+    # Editors and macOS leave hidden files beside the real ones.
+    shown = (parts for parts in files if not any(part.startswith(".") for part in parts))
+    text = "".join(folder.joinpath(*parts).read_text("utf-8") for parts in shown)
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 # Read on import, since a worker's files may be replaced while it goes on with the old code.
-_SOURCE = _source()
+_SOURCE = source_digest(Path(engine.__file__).parent)
 
 
 def versions() -> dict[str, str]:

@@ -5,9 +5,9 @@ import pickle
 import threading
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
@@ -18,12 +18,13 @@ from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 
 from invstore.errors import InvstoreError
 from invstore.execution.backlog import Job
-from invstore.execution.blocks import Block, Kit, Report, failure, work
+from invstore.execution.blocks import SECONDS, Block, Kit, Report, failure, work
 from invstore.execution.isolation import isolated
 
 _WAIT_SECONDS = 0.25
 _ISOLATION_SECONDS = 60  # After a crash, every block is isolated for this long.
 _MAX_DEATHS = 3
+_SILENT_SECONDS = 15  # Without any worker, before the run says so.
 
 _log = logging.getLogger("invstore")
 
@@ -43,8 +44,11 @@ class Cluster:
         self._refused: set[str] = set()
         self._threads: dict[str, int] = {}
         self._counted = self._crashed = -float("inf")
+        self._speak_at = time.monotonic() + _SILENT_SECONDS
+        self._undo = ExitStack()
 
     def __enter__(self) -> Cluster:
+        self._undo.enter_context(_growing(self._client))
         try:
             self._client.register_plugin(self._parcel)
         except Exception as error:
@@ -55,6 +59,7 @@ class Cluster:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._undo.close()
         for future in self._out:
             future.release()
         if self._client.status == "running":
@@ -83,13 +88,17 @@ class Cluster:
 
     def collect(self) -> tuple[Job, Report | None] | None:
         self._checkpoint()
+        self._mention_wait()
         try:
             future = self._completed.get(timeout=_WAIT_SECONDS)
         except Empty:
             return None
+        if not future.done():  # Its worker has died since, and it is being computed again.
+            time.sleep(_WAIT_SECONDS)
+            self._completed.put(future)
+            return None
         job, block = self._out[future]
         try:
-            # If its worker has died since, the block is being computed again.
             report = future.result()
         except KilledWorker as error:
             report = error
@@ -98,7 +107,10 @@ class Cluster:
                 "the scheduler has gone, or has cancelled the run. Finished cells are kept."
             ) from error
         except Exception as error:
-            raise InvstoreError(f"the cluster could not compute a block: {error!r}") from error
+            raise InvstoreError(
+                f"the cluster could not compute a block: {error!r}. "
+                "Check that each worker has this version of invstore."
+            ) from error
         del self._out[future]
         if isinstance(report, Refusal):
             self._refuse(report)
@@ -121,6 +133,14 @@ class Cluster:
                 raise InvstoreError(f"the scheduler no longer answers: {error!r}") from error
         return {name: count for name, count in self._threads.items() if name not in self._refused}
 
+    def _mention_wait(self) -> None:
+        """Once for each spell without workers."""
+        if self._accepted():
+            self._speak_at = time.monotonic() + _SILENT_SECONDS
+        elif time.monotonic() > self._speak_at:
+            self._speak_at = float("inf")
+            _log.warning("The cluster has no worker. The run goes on when one joins.")
+
     def _refuse(self, refusal: Refusal) -> None:
         message = f"the worker {refusal.worker} is refused: {refusal.reason}"
         is_new, self._counted = refusal.worker not in self._refused, -float("inf")
@@ -129,6 +149,24 @@ class Cluster:
             raise InvstoreError(f"{message}. Install the same versions everywhere.")
         if is_new:
             _log.warning("%s. The run goes on without it.", message)
+
+
+@contextmanager
+def _growing(client: Client) -> Iterator[None]:
+    """Has a cluster that scales by its queue ask for a worker for each block that is out.
+
+    It would ask for one for every five seconds of work, and far less than that is ever out.
+    """
+    adaptive = getattr(client.cluster, "_adaptive", None)
+    if adaptive is None:
+        yield
+        return
+    usual = adaptive.target_duration
+    adaptive.target_duration = min(usual, SECONDS / 3)
+    try:
+        yield
+    finally:
+        adaptive.target_duration = usual
 
 
 class _Parcel(WorkerPlugin):
@@ -150,7 +188,7 @@ class _Parcel(WorkerPlugin):
                     for name, version in self._versions.items()
                     if here.get(name) != version
                 ]
-                differences += [f"it has another {name}" for name in kit.library.stale()]
+                differences += kit.library.obstacles()
                 self._opened = "; ".join(differences) or kit
             return self._opened
 

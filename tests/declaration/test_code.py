@@ -1,10 +1,12 @@
 """What changes the hash of a user's code, and what does not."""
 
-import ast
 import functools
+import hashlib
 import importlib
+import json
 import sys
 import threading
+from pathlib import Path
 from textwrap import dedent
 
 import pytest
@@ -12,7 +14,11 @@ import pytest
 from invstore import InputError
 from invstore.declaration.code import Code, capture
 from invstore.declaration.library import Library
-from invstore.declaration.modules import _essence
+from invstore.declaration.versions import source_digest
+
+PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+# One notebook's function, as invstore 0.1 stored it under each Python.
+RELEASED = json.loads(Path(__file__).with_name("released_functions.json").read_text())
 
 FILES = {
     "lab/__init__.py": "",
@@ -67,10 +73,8 @@ def test_a_version_changes_the_hash(save, tmp_path):
     assert len({capture("lab.model:simulate", [tmp_path], v).digest for v in (None, 1, 2)}) == 3
 
 
-def test_the_tree_that_is_hashed_is_the_same_in_every_python():
-    function = {"name": "f", "args": ["arguments", {}], "body": [["Return", {"value": "1"}]]}
-    expected = ["Module", {"body": [["FunctionDef", function]]}]
-    assert _essence(ast.parse("def f():\n 'doc'\n return 1")) == expected
+def test_a_module_has_the_hash_that_the_first_release_gave_it_under_python_3_11(save, tmp_path):
+    assert capture("lab.model:simulate", [tmp_path]).digest == "36be5723562b48fc0d42653b3ff20f1f"
 
 
 def test_what_runs_is_what_was_captured_and_imported_modules_stay(save, tmp_path, monkeypatch):
@@ -138,6 +142,62 @@ def test_a_notebook_s_cached_helper_travels():
     assert Library([code]).load(code.digest)(None) == [5, 6]
 
 
+def test_a_notebook_s_function_has_the_hash_that_the_first_release_gave_it():
+    released = {
+        "3.14": "3923f8cd34d13ac823bb83f47d6f5f93",
+        "3.15": "19c25b0fb21ca70676aa3abdb24beaad",
+    }
+    assert capture(in_a_notebook(CELL)).digest == released[PYTHON]
+
+
+@pytest.mark.parametrize("python", RELEASED)
+def test_a_function_that_the_first_release_stored_runs_or_names_both_pythons(python):
+    code = Code.decode(json.dumps(RELEASED[python]).encode())
+    if python == PYTHON:
+        assert Library([code]).load(code.digest)(None, "flat", 1, 7) == {"size": 7}
+    else:
+        with pytest.raises(InputError, match=f"by Python {python}, and cannot run under {PYTHON}"):
+            Library([code]).load(code.digest)
+
+
+def test_only_bytecode_ties_stored_code_to_its_python(save, tmp_path):
+    targets = in_a_notebook(CELL), functools.partial(dedent, " a"), "lab.model:simulate"
+    stored = [capture(target, [str(tmp_path)]).encode() for target in targets]
+    assert [Code.decode(content).python for content in stored] == [PYTHON, None, None]
+
+
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="lazy imports came with Python 3.15")
+@pytest.mark.parametrize("in_module", [True, False])
+def test_what_is_imported_lazily_runs_and_counts(save, tmp_path, monkeypatch, in_module):
+    text = """
+        lazy import lab.near
+        lazy from far.away import factor
+        def simulate(): return lab.near.BASE * factor()
+    """
+
+    def forget():
+        for name in "lab", "lab.near", "far", "far.away":
+            sys.modules.pop(name, None)
+
+    def captured():
+        target = "top:simulate" if in_module else in_a_notebook(text)
+        code = capture(target)
+        assert capture(target).digest == code.digest
+        forget()
+        library = Library([code])
+        with library.active():
+            return code.digest, library.load(code.digest)()
+
+    save("top.py", text)
+    monkeypatch.syspath_prepend(tmp_path)
+    results = [captured()]
+    for name, edited in ("lab/near.py", "BASE = 10"), ("far/away.py", "factor = lambda: 4"):
+        save(name, edited)
+        results.append(captured())
+    assert [value for _, value in results] == [6, 30, 40]
+    assert len(dict(results)) == 3
+
+
 def test_closures_and_partials_count_with_their_values():
     def scaled(factor):
         return lambda x: factor * x
@@ -155,3 +215,11 @@ def test_what_cannot_travel_or_be_read_is_refused_with_the_cause(save, tmp_path)
     save("far/away.py", "def factor(:")
     with pytest.raises(InputError, match=r"away\.py cannot be read as Python.*line 1"):
         capture("lab.model:simulate", [tmp_path])
+
+
+def test_the_engine_s_hash_is_the_same_in_any_checkout(tmp_path):
+    (tmp_path / "a").mkdir()
+    files = {"Z.py": b"1\r\n", "a/b.py": b"2\r\n", "a.py": b"3\n", "._a.py": b"\xff"}
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+    assert source_digest(tmp_path) == hashlib.sha256(b"1\n2\n3\n").hexdigest()

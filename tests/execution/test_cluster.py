@@ -11,7 +11,7 @@ import pytest
 from distributed import Client
 
 from invstore import InvstoreError
-from invstore.execution import driver
+from invstore.execution import cluster, driver
 from tests.servers import free_port, wait_for_port
 
 MODEL = """
@@ -54,8 +54,11 @@ def until(condition):
         time.sleep(0.05)
 
 
-def test_a_run_survives_a_killed_worker_and_uses_a_new_one(machines, store, tmp_path, monkeypatch):
+def test_a_run_survives_a_killed_worker_says_that_it_waits_and_uses_a_new_one(
+    machines, store, tmp_path, monkeypatch, caplog
+):
     monkeypatch.setattr(driver, "COMMIT_SECONDS", 0.1)
+    monkeypatch.setattr(cluster, "_SILENT_SECONDS", 0)
     monkeypatch.chdir(tmp_path)
     Path("model.py").write_text(MODEL)
     prior = {"values": np.ones(2000)}
@@ -64,9 +67,12 @@ def test_a_run_survives_a_killed_worker_and_uses_a_new_one(machines, store, tmp_
     with Client(machines.address, set_as_default=False) as client, ThreadPoolExecutor() as threads:
         run = threads.submit(store.run, "untitled", client=client)
         until(lambda: run.done() or store.progress()[0]["done"])
+        caplog.clear()
         first.kill()
+        until(lambda: run.done() or "The cluster has no worker" in caplog.text)
         second = machines.worker()
         assert (run.result(timeout=60).computed, run.result().failed) == (400, 0)
+        assert caplog.text.count("The cluster has no worker") == 1
         plugins = client.run_on_scheduler(lambda dask_scheduler: [*dask_scheduler.worker_plugins])
         assert "invstore" not in str(plugins)
     cube = store.open("untitled").squeeze()

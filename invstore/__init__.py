@@ -1,5 +1,6 @@
 """Declare, run and store posterior contraction studies for Bayesian inverse problems."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,8 @@ __all__ = [
     "fit",
 ]
 
+# Blocks are computed on one thread. Apple's Accelerate cannot be told so once NumPy has loaded it.
+os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
 
 # Imported on demand: the command line and the workers must start without xarray.
 _HOMES = {"Store": "store", "fit": "inference.fitting", "Posterior": "inference.posterior"}

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from importlib.machinery import ModuleSpec
 from multiprocessing import resource_tracker
 from typing import TYPE_CHECKING
 
 import dask
 
 from invstore.errors import InputError
+from invstore.execution import spawning
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -59,7 +59,7 @@ def local_cluster(workers: int) -> Iterator[Client]:
     import distributed  # noqa: F401
 
     with ExitStack() as stack:
-        stack.enter_context(_main_not_imported_again())
+        stack.enter_context(spawning.as_main())
         stack.enter_context(_environment_restored())
         stack.enter_context(dask.config.set(_LOCAL))
         # Ctrl-C cannot stop another thread halfway, so whatever it starts is also closed.
@@ -69,10 +69,11 @@ def local_cluster(workers: int) -> Iterator[Client]:
 
 
 def _start(stack: ExitStack, workers: int) -> Client:
-    # Ctrl-C reaches the whole process group, and is for the driver to handle. The workers inherit
-    # this thread's mask. Starting the tracker clears the mask, so that comes first.
-    resource_tracker.ensure_running()
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    if sys.platform != "win32":
+        # The workers inherit this thread's mask, so Ctrl-C cannot even catch one as it starts.
+        # Starting the tracker clears the mask, so that comes first.
+        resource_tracker.ensure_running()
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     from distributed import Client, LocalCluster
 
     cluster = LocalCluster(
@@ -89,21 +90,6 @@ def _start(stack: ExitStack, workers: int) -> Client:
     client = Client(stack.enter_context(cluster), set_as_default=False, direct_to_workers=True)
     stack.enter_context(client)
     return client
-
-
-@contextmanager
-def _main_not_imported_again() -> Iterator[None]:
-    """Keeps spawned processes from running the user's script, which may lack a main guard.
-
-    `multiprocessing` leaves alone a main module whose name is "__main__".
-    """
-    main = sys.modules["__main__"]
-    original = getattr(main, "__spec__", None)
-    main.__spec__ = ModuleSpec("__main__", None)
-    try:
-        yield
-    finally:
-        main.__spec__ = original
 
 
 @contextmanager

@@ -1,6 +1,4 @@
 import json
-import os
-import signal
 import socket
 import subprocess
 import sys
@@ -9,6 +7,8 @@ from pathlib import Path
 
 import psutil
 import pytest
+
+from tests import terminal
 
 
 def save(text):
@@ -25,7 +25,7 @@ def test_a_study_goes_from_declared_to_done(command, study):
     assert record(command("declare", save(study), "--format", "json"))["configurations"] == 8
     assert record(command("status", "--format", "json"))["pending"] == 40
     done = command("run", "study", "--format", "json")
-    assert (done.status, record(done)["path"]) == (0, "results/study/v1.zarr")
+    assert (done.status, record(done)["path"]) == (0, str(Path("results/study/v1.zarr")))
     assert "40/40 cells" in done.err
     assert record(command("list", "--format", "json"))["done"] == 40
 
@@ -86,19 +86,14 @@ def test_ctrl_c_keeps_cells_says_how_to_go_on_and_leaves_no_process(command, stu
     command("declare", save(study | {"seeds": 10**7}))
     words = ["invstore", "run", "study", "--workers", workers]
     with subprocess.Popen(
-        [sys.executable, "-m", *words],
-        stderr=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-        # A shell's background job would otherwise pass on that it ignores the signal.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        [sys.executable, "-m", *words], stderr=subprocess.PIPE, text=True, **terminal.OWN
     ) as process:
         try:
             while not (committed := cells_done()):
                 assert process.poll() is None
                 time.sleep(0.2)
             children = psutil.Process(process.pid).children(recursive=True)
-            os.killpg(process.pid, signal.SIGINT)
+            terminal.press_ctrl_c(process)
             _, err = process.communicate(timeout=60)
         finally:
             process.kill()

@@ -1,8 +1,10 @@
 import json
+import os
 import subprocess
 import sys
 
 import psutil
+import pytest
 import xarray as xr
 
 from invstore import Store
@@ -35,3 +37,16 @@ def test_a_script_needs_no_main_guard(study, tmp_path):
     command = [sys.executable, "script.py"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert (done.stdout, done.stderr) == ("40\n", "")
+
+
+@pytest.mark.parametrize(("own", "expected"), [({}, "1"), ({"VECLIB_MAXIMUM_THREADS": "4"}, "4")])
+def test_accelerate_gets_one_thread_before_numpy_loads_unless_the_user_chose(own, expected):
+    script = "import os, sys, invstore; print(os.environ[sys.argv[1]], 'numpy' in sys.modules)"
+    command = [sys.executable, "-c", script, "VECLIB_MAXIMUM_THREADS"]
+    environment = {k: v for k, v in os.environ.items() if k != command[-1]} | own
+    assert subprocess.check_output(command, env=environment, text=True) == f"{expected} False\n"
+
+
+def test_local_workers_get_the_driver_s_limit_for_accelerate(client):
+    limits = client.run(os.getenv, "VECLIB_MAXIMUM_THREADS")
+    assert set(limits.values()) == {os.environ["VECLIB_MAXIMUM_THREADS"]}

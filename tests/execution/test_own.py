@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from invstore import InputError, Store
+from invstore import InputError, InvstoreError, Store
 
 MODEL = """
 from helper import factor
@@ -105,12 +105,62 @@ def test_a_model_that_draws_from_the_global_generators_is_reproducible(store, cl
     assert store.declare(text).revision == 1
 
 
+TYPED = """
+import dataclasses, functools, typing
+if typing.TYPE_CHECKING:
+    from numpy.random import Generator
+    from numpy.typing import NDArray
+
+type Values = dict[str, NDArray]
+
+@dataclasses.dataclass
+class Sample:
+    sizes: list[NDArray]
+
+@functools.cache
+def doubled(n: NDArray): return 2 * n
+
+def simulate(rng: Generator, prior, beta, n, *, shift: int = 1) -> Values:
+    return {"value": doubled(Sample([n]).sizes[0]) + shift}
+"""
+
+
+@pytest.mark.usefixtures("project")
+@pytest.mark.parametrize("in_module", [True, False])
+def test_annotations_need_no_value(store, client, in_module):
+    names = {"__name__": "__main__"}
+    exec(TYPED, names)
+    Path("model.py").write_text(TYPED)
+    store.run(STUDY if in_module else STUDY | {"model": names["simulate"]}, client=client)
+    assert store.open("own").value.values.ravel().tolist() == [21] * 3
+
+
+def test_a_function_saved_by_another_python_opens_and_is_not_loaded(store, client, monkeypatch):
+    here = f"{sys.version_info.major}.{sys.version_info.minor}"
+    store.run(STUDY | {"model": lambda rng, prior, beta, n: {"size": n}}, client=client)
+    monkeypatch.setattr("invstore.declaration.code.PYTHON", "3.99")
+    with pytest.raises(InputError, match=f"saved by Python {here}, and cannot run under 3.99"):
+        store.run("own", client=client)
+    assert (store.open("own")["size"] == 10).all()
+
+
+def test_workers_with_another_python_take_a_module_and_no_bytecode(
+    store, client, project, monkeypatch
+):
+    for module in "code", "objects":
+        monkeypatch.setattr(f"invstore.declaration.{module}.PYTHON", "3.99")
+    assert store.run(STUDY, client=client).computed == 3
+    with pytest.raises(InvstoreError, match=r"is refused: .* saved by Python 3\.99, and cannot"):
+        store.run(STUDY | {"model": lambda rng, prior, beta, n: {"size": n}}, client=client)
+    assert store.progress()[0]["pending"] == 3
+
+
 def test_a_script_s_cell_that_kills_its_worker_fails_alone_by_default(project):
     script = f"""
-import ctypes, invstore, json
+import faulthandler, invstore, json
 def simulate(rng, prior, beta, n):
     seed = rng.bit_generator.seed_seq.entropy
-    return {{"value": ctypes.string_at(0) if (beta, seed) == (2, 5) else seed}}
+    return {{"value": faulthandler._sigsegv() if (beta, seed) == (2, 5) else seed}}
 store = invstore.Store()
 done = store.run({STUDY} | {{"model": simulate, "beta": [1, 2], "seeds": 9}}, workers=1)
 print(json.dumps([done.computed, done.failed]))
@@ -122,7 +172,8 @@ print(json.dumps([done.computed, done.failed]))
     assert (json.loads(done.stdout), done.stderr) == ([17, 1], "")
     (failure,) = Store().failures().itertuples()
     assert (failure.beta, failure.first_seed) == (2, 5)
-    assert "killed its worker (signal 11" in failure.reason
+    cause = "status" if sys.platform == "win32" else "signal 11"
+    assert f"killed its worker ({cause}" in failure.reason
     assert "in simulate" in failure.traceback
 
 

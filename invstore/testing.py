@@ -32,7 +32,7 @@ from invstore.errors import LimitError
 __all__ = ["verify"]
 
 # Af(x) at one point, for a function f of one point: a number, or an array of d coordinates.
-Definition = Callable[[Callable[[Any], float], Any], float]
+type Definition = Callable[[Callable[[Any], float], Any], float]
 
 BOUND = (Operator, Basis, Truth, Law)  # The parts that have a contract.
 _TERMS = 8
@@ -86,7 +86,8 @@ def _diagonal(operator: DiagonalOperator) -> None:
     start = max(operator.stepped_ranks, 32)
     by_rule = rule(start + 1, kappa.size + 1).total(operator.singular_values)
     tolerance = 5e-3 if operator.stepped_ranks else 1e-4
-    _close(by_rule + kappa[:start].sum(), kappa.sum(), tolerance, "the singular values are smooth")
+    total = float(by_rule + kappa[:start].sum())
+    _close(total, float(kappa.sum()), tolerance, "the singular values are smooth")
     if operator.smoothing < math.inf:
         far = operator.singular_values(np.array([2.0**20, 2.0**30]))
         order = operator.dimension * math.log2(far[0] / far[1]) / 10

@@ -12,7 +12,7 @@ from invstore.analysis.selection import matches
 from invstore.analysis.variables import described, done, estimated, long_name
 from invstore.errors import InputError
 
-Baseline = str | Mapping[str, Any]
+type Baseline = str | Mapping[str, Any]
 
 
 def compare(cells: xr.Dataset, baseline: Baseline) -> xr.Dataset:

@@ -9,7 +9,7 @@ from invstore.analysis.curves import curves
 from invstore.analysis.predictions import predictions
 from invstore.errors import InputError
 
-Conjecture = float | xr.DataArray | None
+type Conjecture = float | xr.DataArray | None
 
 
 def expected(

@@ -5,6 +5,7 @@ dimensions `(*settings, n_index, seed)`. There `n` is a coordinate, which is NaN
 """
 
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -69,7 +70,7 @@ def _gathered(cells: xr.Dataset, dimension: Hashable) -> xr.Dataset:
     # The padding repeats a curve's last configuration, so that it reads no further chunk.
     places = np.take_along_axis(places, real.values.cumsum(1) - 1, 1)
 
-    def folded(variable: xr.Variable) -> xr.DataArray:
+    def folded(variable: xr.Variable[Any, Any, Any]) -> xr.DataArray:
         taken = variable.transpose(dimension, ...)[places.ravel()]
         data = taken.data.reshape(*places.shape, *taken.shape[1:])
         dimensions = (*real.dims, *taken.dims[1:])

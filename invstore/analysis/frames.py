@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Hashable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -58,7 +59,7 @@ def _frame(dataset: xr.Dataset, columns: list[Hashable]) -> pd.DataFrame:
     sizes = {dimension: dataset.sizes[dimension] for dimension in _dimensions(dataset)}
     dataset = dataset.compute()
 
-    def column(variable: xr.Variable) -> np.ndarray | pd.Categorical:
+    def column(variable: xr.Variable[Any, Any, Any]) -> np.ndarray | pd.Categorical:
         if variable.dtype.kind not in "OTU":
             return np.ravel(variable.set_dims(sizes).values)  # type: ignore[no-untyped-call]
         # A label is kept once, however many rows have it.

@@ -28,7 +28,7 @@ from invstore.storage.history import by_reason
 from invstore.text import readable
 from invstore.version import __version__
 
-Record = Mapping[str, Any]
+type Record = Mapping[str, Any]
 
 _PANELS, _CURVES, _ROWS, _REASONS, _LETTERS = 6, 12, 300, 20, 4000
 

@@ -25,7 +25,7 @@ def select(cells: xr.Dataset, conditions: Iterable[str]) -> xr.Dataset:
     return cells.isel({dimension: mask for dimension, mask in kept.items() if not mask.all()})
 
 
-def _meets(cells: xr.Dataset, wanted: Filter) -> xr.Variable:
+def _meets(cells: xr.Dataset, wanted: Filter) -> xr.Variable[Any, Any, Any]:
     coordinate = _coordinate(cells, wanted.name)
     if wanted.bounds and not _is_numeric(coordinate):
         raise InputError(f"{wanted.name} is text, so it takes = and no bound.")
@@ -39,7 +39,7 @@ def _meets(cells: xr.Dataset, wanted: Filter) -> xr.Variable:
     return matches(cells, wanted.name, sorted(labels or wanted.texts))
 
 
-def matches(cells: xr.Dataset, name: str, values: list[Any]) -> xr.Variable:
+def matches(cells: xr.Dataset, name: str, values: list[Any]) -> xr.Variable[Any, Any, Any]:
     """Where the coordinate has one of these values, each of which must occur."""
     coordinate = _coordinate(cells, name)
     spell = (lambda v: f"{_number(name, v):.12g}") if _is_numeric(coordinate) else str
@@ -53,13 +53,13 @@ def matches(cells: xr.Dataset, name: str, values: list[Any]) -> xr.Variable:
     return xr.Variable(coordinate.dims, found[inverse].reshape(coordinate.shape))
 
 
-def _coordinate(cells: xr.Dataset, name: str) -> xr.Variable:
+def _coordinate(cells: xr.Dataset, name: str) -> xr.Variable[Any, Any, Any]:
     if name not in cells.coords:
         raise InputError(f"there is no key {name}. {suggestion(name, map(str, cells.coords))}")
     return cells[name].variable.to_base_variable()
 
 
-def _is_numeric(coordinate: xr.Variable) -> bool:
+def _is_numeric(coordinate: xr.Variable[Any, Any, Any]) -> bool:
     return coordinate.dtype.kind in "iuf"
 
 

@@ -12,8 +12,8 @@ from invstore.analysis.rates import sloping
 from invstore.analysis.variables import chosen, described
 from invstore.errors import InputError
 
-Target = float | Sequence[float]
-Floats = NDArray[np.float64]
+type Target = float | Sequence[float]
+type Floats = NDArray[np.float64]
 
 _HUGE = 700  # Its exponential is near the largest float.
 

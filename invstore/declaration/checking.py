@@ -15,7 +15,7 @@ from invstore.theory.checks import Finding, check
 COLUMNS = [field.name for field in fields(Finding)]
 MOST_SETTINGS = 1000
 
-Table = list[dict[str, Any]]
+type Table = list[dict[str, Any]]
 
 
 def tables(experiment: Experiment) -> Iterator[tuple[dict[str, Any], Table]]:

@@ -40,7 +40,7 @@ KEYS = ("name", "description", *AXES, "seeds")
 REQUIRED = ("prior", "beta", "n", "seeds")
 _OWN_KEYS = {"name", "description", "model", "version", *REQUIRED}  # The others are free-form.
 
-Fetch = Callable[[str], bytes | None]
+type Fetch = Callable[[str], bytes | None]
 
 
 @dataclass(frozen=True, kw_only=True)

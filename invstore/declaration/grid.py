@@ -54,7 +54,7 @@ class _Option:
 
 
 # For each key a number or an option.
-Point = dict[str, Any]
+type Point = dict[str, Any]
 
 
 def expand(experiment: Experiment) -> Grid:

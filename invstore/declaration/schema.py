@@ -10,7 +10,7 @@ from invstore.declaration.variants import TIE, is_array, tied
 from invstore.engine.part import Part, Role, nested
 from invstore.engine.setting import KINDS, inner_roles
 
-Schema = dict[str, Any]
+type Schema = dict[str, Any]
 
 
 def json_schema() -> Schema:

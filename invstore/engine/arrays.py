@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Complexes = NDArray[np.complexfloating[Any, Any]]
-Ints = NDArray[np.integer[Any]]
-Flags = NDArray[np.bool]
+type Floats = NDArray[np.floating[Any]]
+type Complexes = NDArray[np.complexfloating[Any, Any]]
+type Ints = NDArray[np.integer[Any]]
+type Flags = NDArray[np.bool]
 
 # Positions k = 1, 2, … in a basis. Whole numbers, held as floats where a formula takes them.
-Ranks = NDArray[Any]
-RankFunction = Callable[[Ranks], Floats]
+type Ranks = NDArray[Any]
+type RankFunction = Callable[[Ranks], Floats]
 
 
 def totals(groups: Ints, values: Floats) -> Floats:

@@ -16,7 +16,7 @@ from invstore.engine.noise import Noise
 from invstore.engine.operators import Operator
 from invstore.engine.sequences.coefficients import Coefficients
 
-BetaLaw = tuple[float, float]
+type BetaLaw = tuple[float, float]
 
 
 class Carrier(ABC):

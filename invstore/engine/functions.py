@@ -81,7 +81,7 @@ class RandomFunction(ABC):
     def mean(self, view: View) -> Floats:
         """The posterior mean at each point."""
         law = self.marginals(view)
-        return law.weights @ law.means
+        return np.asarray(law.weights @ law.means)
 
     def coarse(self) -> RandomFunction:
         """The same law to within 1% in any norm, with cheaper draws if that is possible."""

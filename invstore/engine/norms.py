@@ -226,7 +226,7 @@ class Sup(MeshNorm):
 
     def unmet(self, setting: Setting) -> str | None:
         corners = setting.operator.domain.lattice(np.array([0.0, 1.0]))
-        peaked = _infinite_draws(setting, self.kind, lambda basis: basis.peak(corners).max())
+        peaked = _infinite_draws(setting, self.kind, lambda basis: float(basis.peak(corners).max()))
         return peaked or _discontinuous(setting, self.kind)
 
 

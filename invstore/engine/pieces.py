@@ -22,7 +22,7 @@ from invstore.engine.functions import (
 from invstore.engine.hierarchy import Fixed, Hierarchy
 
 # So many draws of coefficients, as (draw, term).
-Sampler = Callable[[int, np.random.Generator], Floats]
+type Sampler = Callable[[int, np.random.Generator], Floats]
 
 _LEADING = 32
 
@@ -158,7 +158,7 @@ class Expanded(RandomFunction):
         if view.image or not self._is_infinite:
             return np.zeros((len(self.pieces), len(view.x)))
         tails = self.prior.basis.tails(view.x, self._terms)
-        return np.sqrt([tails(piece.later) for piece in self.pieces])
+        return np.asarray(np.sqrt([tails(piece.later) for piece in self.pieces]))
 
     @cached_property
     def _means(self) -> Floats:

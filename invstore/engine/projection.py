@@ -17,7 +17,7 @@ from invstore.engine.series.inference import Head
 from invstore.errors import LimitError
 
 # From the noise to the coefficients, their squared error and their squared prediction error.
-Fit = Callable[[Noise], tuple[Floats, Floats, Floats]]
+type Fit = Callable[[Noise], tuple[Floats, Floats, Floats]]
 
 
 class Projection(Inference):

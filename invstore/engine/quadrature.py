@@ -11,7 +11,7 @@ from invstore.engine.arrays import Floats, Ints, chunks
 from invstore.engine.domains import Cube, Domain
 
 # Several functions at once: from points to their values, with a row for each point.
-Functions = Callable[[Floats], Floats]
+type Functions = Callable[[Floats], Floats]
 
 _GAUSS = np.polynomial.legendre.leggauss(8)
 NODES, WEIGHTS = (1 + _GAUSS[0]) / 2, _GAUSS[1] / 2
@@ -102,8 +102,8 @@ def beta_rule(a: float, b: float, terms: int, dimension: int) -> tuple[Floats, F
     # Each end panel has the rule that takes in the density's power there.
     powers = np.zeros((edges.size - 1, 2))
     powers[0, 1], powers[-1, 0] = a - 1, b - 1
-    rules = {pair: roots_jacobi(order, *pair) for pair in set(map(tuple, powers))}
-    t, weights = np.array([rules[tuple(pair)] for pair in powers]).transpose(1, 0, 2)
+    rules = {(p, q): roots_jacobi(order, p, q) for p, q in np.unique(powers, axis=0)}
+    t, weights = np.array([rules[p, q] for p, q in powers]).transpose(1, 0, 2)
     lengths = np.diff(edges)[:, None] / 2
     x, gap = edges[:-1, None] + lengths * (1 + t), 1 - edges[1:, None] + lengths * (1 - t)
     weights *= lengths ** (1 + powers.sum(axis=1, keepdims=True))

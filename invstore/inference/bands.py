@@ -33,7 +33,7 @@ def quantile(law: Marginals, mass: float) -> Floats:
     sds = np.sqrt(law.variances) + np.broadcast_to(1e-12 * sd + 1e-100, law.means.shape)
     own = law.means + ndtri(mass) * sds
     low, high = own.min(axis=0), own.max(axis=0)
-    found = np.clip(mean + ndtri(mass) * sd, low, high)
+    found: Floats = np.clip(mean + ndtri(mass) * sd, low, high)
     open_ = np.arange(found.size)
     for _ in range(60):
         x, widths = found[open_], sds[:, open_]

@@ -24,7 +24,7 @@ from invstore.inference import bands
 from invstore.inference.scene import Observations, Scene
 from invstore.inference.units import Axis, Chart
 
-Panel = Callable[[Axes], None]
+type Panel = Callable[[Axes], None]
 
 _POSTERIOR, _TRUTH = COLOURS[:2]
 _SIDE = 61  # Pixels of an image.
@@ -116,7 +116,7 @@ def _data(ax: Axes, chart: Chart, data: Observations) -> None:
         assert data.counts is not None
         # A power of two, so that no bin cuts a cell of simulated counts.
         bins = 2 ** min(round(math.log2(data.counts.sum()) / 2.5 + 1), 7)
-        density, edges = np.histogram(data.x, bins, (0, 1), True, data.counts)
+        density, edges = np.histogram(data.x, bins, (0, 1), density=True, weights=data.counts)
         heights, [x] = chart.quantity.factor * np.append(density, 0), _placed(chart, edges)
         ax.fill_between(x, heights, step="post", color="0.85", lw=0, label=data.label, zorder=1)
         return

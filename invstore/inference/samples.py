@@ -14,7 +14,7 @@ from invstore.errors import InputError
 from invstore.inference.columns import Column, Spelling, decimal_mark, numbers, positions
 from invstore.inference.tables import place, read_table
 
-Reader = Callable[[Column, Spelling], Column]
+type Reader = Callable[[Column, Spelling], Column]
 
 
 @dataclass(frozen=True, kw_only=True)

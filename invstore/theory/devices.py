@@ -22,7 +22,7 @@ from invstore.engine.operators import Operator
 from invstore.engine.quadrature import rule_on
 from invstore.errors import InputError
 
-Function = Callable[[Floats], Floats]
+type Function = Callable[[Floats], Floats]
 
 _SINGULAR = 1e-13
 

@@ -95,7 +95,7 @@ def adaptation(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = N
     labels = labels.drop(columns="beta")
     curve = groups(labels)
     return Chart(
-        keys=labels.iloc[np.unique(curve, return_index=True)[1]].reset_index(drop=True),
+        keys=labels.take(np.unique(curve, return_index=True)[1]).reset_index(drop=True),
         points=points.set_axis(curve[points.index]).sort_values("x", kind="stable"),
         xlabel="smoothness of the truth β",
         ylabel=f"exponent of {fitted.attrs['metric']}",

@@ -18,7 +18,7 @@ from invstore.analysis.plots.panels import Sheet, arrange
 from invstore.analysis.writing import written
 from invstore.errors import InputError
 
-AxesLike = Axes | Sequence[Axes] | np.ndarray
+type AxesLike = Axes | Sequence[Axes] | np.ndarray
 
 FORMATS = ("png", "svg", "pdf")
 
@@ -43,7 +43,7 @@ def fill(figure: Figure, sheet: Sheet) -> Figure:
         ax.xaxis.label.set_visible(place + columns >= count)
     lines = max(ax.get_title().count("\n") for ax in figure.axes)
     height = rows * (height + lines * _LINE) + _key(figure, sheet, width)
-    figure.set_size_inches(np.array([width, height]) * _scale())
+    figure.set_size_inches(width * _scale(), height * _scale())
     return figure
 
 

@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from invstore.engine.sequences.coefficients import Coefficients
 
 # What a derivative does at the two ends: anything, vanish at both or at one, or agree.
-End = Literal["free", "zero", "left", "right", "equal"]
+type End = Literal["free", "zero", "left", "right", "equal"]
 # From coefficients as (draw, term) to values as (draw, point).
-Synthesis = Callable[[Floats], Floats]
+type Synthesis = Callable[[Floats], Floats]
 
 _FEW = 32
 

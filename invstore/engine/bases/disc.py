@@ -38,7 +38,7 @@ class Zernike(System):
         return degree(k)
 
     def peak(self, x: Floats) -> Floats:
-        return np.where(np.hypot(*x.T) > 1 - 1e-12, 0.5, 0)
+        return np.asarray(np.where(np.hypot(*x.T) > 1 - 1e-12, 0.5, 0))
 
     def values(self, x: Floats, k: Ranks) -> Floats:
         distinct, place = np.unique(_indices(k)[1], return_inverse=True)
@@ -80,9 +80,10 @@ def _radial(r: Floats, k: Ranks) -> Iterator[tuple[Ints, Floats]]:
     orders, row = np.unique(rank // 2, return_inverse=True)
     steps, order = (m - rank // 2) // 2, 1.0 * orders[:, None]
     by_step = np.argsort(steps, stable=True)
-    turns = np.split(by_step, steps[by_step].searchsorted(first(steps.max(initial=0))))
+    turns = np.split(by_step, steps[by_step].searchsorted(first(int(steps.max(initial=0)))))
     needed = np.maximum.accumulate([row[wanted].max(initial=0) + 1 for wanted in turns[::-1]])
-    below, radial, t = np.zeros(1), r**order, 2 * r * r - 1
+    below: Floats = np.zeros(1)
+    radial, t = r**order, 2 * r * r - 1
     for j, (wanted, used) in enumerate(zip(turns, map(slice, needed[::-1]), strict=True)):
         yield wanted, np.sqrt(m[wanted, None] + 1) * radial[row[wanted]]
         below, radial = radial[used], _next(j, order[used], t, radial[used], below[used])

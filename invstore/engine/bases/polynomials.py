@@ -50,7 +50,7 @@ class Polynomials(System):
         if self == LEGENDRE:
             return None
         connection = _connection(self, terms)
-        return connection.T @ connection
+        return np.asarray(connection.T @ connection)
 
     def transform(self, frequency: Floats, terms: int) -> Complexes:
         degree, z = np.arange(terms), np.pi * frequency / 2

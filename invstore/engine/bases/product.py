@@ -37,7 +37,7 @@ class Product(System):
 
     def values(self, x: Floats, k: Ranks) -> Floats:
         indices, values = self.indices(k), np.ones((len(x), k.size))
-        for part in chunks(len(x), max(k.size, indices.max(initial=1)), 2**20):
+        for part in chunks(len(x), int(indices.max(initial=max(k.size, 1))), 2**20):
             for table, own in zip(self._tables(x[part].T, indices), indices, strict=True):
                 values[part] *= table.take(own - 1, axis=1)
         return values

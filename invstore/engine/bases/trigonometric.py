@@ -66,7 +66,7 @@ class Trigonometric(System):
 
     def series(self, x: Floats, f: Coefficients, h: RankFunction, tolerance: float) -> Floats:
         one = first(1)
-        total = self.values(x, one) @ (h(1.0 * one) * f(one))
+        total: Floats = self.values(x, one) @ (h(1.0 * one) * f(one))
         for parity, amplitude in enumerate(self.amplitude(np.array([2, 3]))):
             turn = amplitude * turned(self.shifts[parity] * x / 2)
             total += (turn * f.transform(h, parity, x)).real
@@ -216,7 +216,7 @@ class Fourier(Trigonometric):
 
     def mirror(self, k: Ints, n: int) -> Ints:
         exceptional = (k == 1) | (k == 2 * n) | (k // 2 * 2 == n)
-        return np.where(exceptional | (k % 2 == 0), 2 * n + exceptional, 2 * n + 2) - k
+        return np.asarray(np.where(exceptional | (k % 2 == 0), 2 * n + exceptional, 2 * n + 2) - k)
 
     def weight(self, k: Ints, n: int) -> Floats:
         own_mirror = k // 2 * 2 % n == 0

@@ -100,7 +100,7 @@ def kernel_target(data: DensityData, penalty: float, concentration: float, margi
         scores = np.array([a.log_evidence[-1] for a in found]) - penalty * counts
         kept = np.flatnonzero(scores > scores.max() - margin)
         if top >= ladder[-1] or kept[-1] < counts.size - 3:
-            states = np.arange(max(kept[0] - 1, 0), min(kept[-1] + 2, counts.size))
+            states = np.arange(max(int(kept[0]) - 1, 0), min(kept[-1] + 2, counts.size))
             return replace(
                 Target.of(*(found[i] for i in states)),
                 log_prior=-penalty * counts[states],
@@ -143,7 +143,7 @@ class PooledKernels(Pooled):
 
 
 def _mixed(points: Points, weights: Floats) -> Floats:
-    return weights @ _kernels_at(points, weights.shape[-1])
+    return np.asarray(weights @ _kernels_at(points, weights.shape[-1]))
 
 
 @remembered

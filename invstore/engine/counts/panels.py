@@ -38,7 +38,7 @@ class Condensed(Likelihood):
         return found
 
     def at_nodes(self, f: Floats) -> Floats:
-        return f.astype(self._rows.dtype) @ self._rows.T
+        return np.asarray(f.astype(self._rows.dtype) @ self._rows.T)
 
     def coarser(self) -> Self | None:
         return replace(self, panels=self.panels // 2) if self.panels >= 2 * self.terms else None

@@ -49,7 +49,7 @@ class Tally(Sample):
     def values(self, truth: Coefficients) -> Floats:
         if self.cells is None:
             return truth_at(truth, Points(self.x))
-        return truth_at(truth, _SITES)[self.cells]
+        return np.asarray(truth_at(truth, _SITES)[self.cells])
 
     def points(self, operator: Operator) -> Floats:
         return self.x.repeat(self.counts.astype(np.int64))

@@ -42,7 +42,7 @@ class Conjugate(Component):
         far = replace(data, aliasing=Unaliased()).classes(0, bands * data.aliasing.classes + 1)
         far_k = far.j.astype(float)
         far_variances = prior(far_k)
-        pool = Pooling.up_to(max(small.max(), far_variances.max(initial=0)))
+        pool = Pooling.up_to(float(max(small.max(), far_variances.max(initial=0))))
         shares, far_shares = pool.shares(small), pool.shares(far_variances)
         shares[:, leading[0], leading[1]] = 0
 

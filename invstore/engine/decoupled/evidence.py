@@ -20,7 +20,7 @@ from invstore.engine.mixtures.family import Family
 from invstore.engine.mixtures.lattice import Survey, find_lattice
 from invstore.engine.sequences.sums import tail_sum
 
-Builder = Callable[[Decoupled, Fixed, Truncation | None], Component]
+type Builder = Callable[[Decoupled, Fixed, Truncation | None], Component]
 
 
 class Evidence:

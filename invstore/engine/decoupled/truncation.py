@@ -68,7 +68,7 @@ def _last_noisy(square: Quadratic, classes: Classes) -> int:
     expected = classes.truth_counts * square.constant + classes.counts * square.square
     variance = classes.truth_counts * square.linear**2 + 2 * classes.counts * square.square**2
     # The largest terms are left out of the scale, as a lucky seed can make them all small.
-    scale = np.sort(expected)[:-3].sum()
+    scale = float(np.sort(expected)[:-3].sum())
     return _last_above(variance, TOLERANCE * scale, classes)
 
 

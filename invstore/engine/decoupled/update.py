@@ -36,7 +36,7 @@ class Quadratic(NamedTuple):
     def summed(self, noise: Noise) -> Floats:
         """Each row's sum over its classes, as (row, seed). The constant is summed already."""
         classes = self.linear.shape[1]
-        sums = self.constant + self.linear @ noise.values[:, :classes].T
+        sums: Floats = self.constant + self.linear @ noise.values[:, :classes].T
         sums += self.square @ noise.squares[:, :classes].T
         return sums
 

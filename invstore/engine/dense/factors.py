@@ -30,9 +30,11 @@ class Triangle:
         from scipy.linalg import lapack
 
         self._sds, self._rows, size = sds, rows, sds.size
-        self._triangle, *self._reflections, _ = lapack.dtpqrt(
-            len(matrix), min(32, size), np.eye(size, order="F"), matrix * sds, overwrite_a=True
+        scaled = np.asarray(matrix * sds, np.float64)
+        self._triangle, reflectors, blocks, _ = lapack.dtpqrt(
+            len(matrix), min(32, size), np.eye(size, order="F"), scaled, overwrite_a=True
         )
+        self._reflections = reflectors, blocks
         self.costs = np.log(np.abs(self._triangle.diagonal())).cumsum()
 
     def rotated(self, z: Floats) -> tuple[Floats, Floats]:
@@ -40,7 +42,9 @@ class Triangle:
         from scipy.linalg import lapack
 
         zeros = np.zeros((self._sds.size, z.shape[1]))
-        means, residuals, _ = lapack.dtpmqrt(len(z), *self._reflections, zeros, z, trans="T")
+        means, residuals, _ = lapack.dtpmqrt(
+            len(z), *self._reflections, zeros, np.asarray(z, np.float64), trans="T"
+        )
         return means, residuals
 
     def factors(self, terms: int) -> Factors:
@@ -85,7 +89,7 @@ class Spectrum:
     def factors(self, sds: Floats) -> Factors:
         stretch, ratios = self._stretched(sds)
         shares, spreads = np.sqrt(ratios / (1 + ratios)), stretch / np.sqrt(1 + ratios)
-        cost = np.log1p(ratios).sum() / 2
+        cost = float(np.log1p(ratios).sum() / 2)
         return Factors(self._left, self._right, self._seen, shares, spreads, cost)
 
     def weigh(self, sds: Floats, z: Floats) -> tuple[Floats, Floats]:

@@ -76,13 +76,13 @@ class _Search:
 
     def posterior(self, reduced: Reduced) -> Shrunk:
         shapes = self._shapes(Weigher(self._task, reduced, self._free))
-        return Shrunk(shapes, np.logaddexp.reduce([shape.log_evidence for shape in shapes]))
+        return Shrunk(shapes, float(np.logaddexp.reduce([shape.log_evidence for shape in shapes])))
 
     def _shapes(self, weigh: Weigher) -> list[Shape]:
         prior = self._prior
         if isinstance(prior, Fixed):
             shape = weigh(prior)
-            return [shape.above(shape.log_joint.max() - NEGLIGIBLE)]
+            return [shape.above(float(shape.log_joint.max()) - NEGLIGIBLE)]
         low, high = prior.span
 
         @cache
@@ -107,7 +107,7 @@ class _Search:
         else:
             mass = math.log(step * (high - low))
             shapes = [replace(at(u), log_joint=at(u).log_joint + mass) for u in heights]
-        least = max(shape.log_joint.max() for shape in shapes) - NEGLIGIBLE
+        least = max(float(shape.log_joint.max()) for shape in shapes) - NEGLIGIBLE
         return [shape.above(least) for shape in shapes if shape.log_joint.max() >= least]
 
 

@@ -32,7 +32,7 @@ _NEGLIGIBLE = 9  # In the log posterior.
 _SIZES = np.exp(np.arange(0, 36, 0.25))
 _STRONG = 30
 
-Node = tuple[int, int]  # Places in ORDERS and LENGTHS.
+type Node = tuple[int, int]  # Places in ORDERS and LENGTHS.
 
 
 @dataclass(frozen=True)

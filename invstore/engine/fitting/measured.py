@@ -64,7 +64,7 @@ class Centred(Operator):
         return self.inner.smoothing
 
     def image(self, system: System, x: Floats, terms: int) -> Floats:
-        return self.inner.image(system, x, terms) - _level(self, system, terms)
+        return np.asarray(self.inner.image(system, x, terms) - _level(self, system, terms))
 
     def series(self, f: Coefficients, x: Floats, tolerance: float) -> Floats:
         level = self.points.roots**2 @ self.inner.series(f, self.points.x, tolerance)

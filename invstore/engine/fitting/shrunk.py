@@ -54,7 +54,9 @@ class Shrunk(RandomFunction):
             self._shapes, np.split(self.hyperposterior.probabilities, self._starts), strict=True
         )
         mean = sum(w.sum() * shape.shrinkage.mean(shape.ratios, w / w.sum()) for shape, w in shares)
-        return np.concatenate([self.regressors(part) @ mean for part in self._parts(view)])
+        return np.concatenate(
+            [np.matmul(self.regressors(part), mean) for part in self._parts(view)]
+        )
 
     def marginals(self, view: View) -> Marginals:
         rows, means, variances = self.regressors(view), [], []
@@ -75,7 +77,7 @@ class Shrunk(RandomFunction):
         drawn = rng.choice(probabilities.size, count, p=probabilities)
         places = np.searchsorted(self._starts, drawn, side="right")
         coefficients, sizes = np.empty((count, self.regressors.width)), np.empty((count, 1))
-        for place in np.unique(places):
+        for place in np.unique(places).tolist():
             shape, own = self._shapes[place], places == place
             chosen = drawn[own] - [0, *self._starts][place]
             ratios, sigmas = shape.ratios[chosen], shape.sigmas[chosen]

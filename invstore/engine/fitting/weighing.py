@@ -35,7 +35,10 @@ class Weigher:
         if not (self._last and np.allclose(self._last.shrinkage.scales, scales, 1e-9, 0)):
             self._last = _Evidence(Shrinkage(self._reduced, scales, quick=True))
         shape = self._shape(self._last, size, sds)
-        if shape.above(shape.log_joint.max() - NEGLIGIBLE).ratios.max() <= shape.shrinkage.most:
+        if (
+            shape.above(float(shape.log_joint.max()) - NEGLIGIBLE).ratios.max()
+            <= shape.shrinkage.most
+        ):
             return shape
         self._last = _Evidence(Shrinkage(self._reduced, scales, quick=False))
         return self._shape(self._last, size, sds)
@@ -49,7 +52,7 @@ class Weigher:
             return zoom(at, (math.log(self._task.least_sigma), _MOST_LOG_SIGMA))
 
         def log_density(factors: Floats) -> Floats:
-            marginal: Floats = np.logaddexp.reduce(given(factors)[1], axis=1)
+            marginal = np.logaddexp.reduce(given(factors)[1], axis=1)
             return log_scale_density(factors) + marginal
 
         factors: Floats = np.zeros(1)

@@ -70,9 +70,8 @@ class Integral(MeshRuler):
         return np.asarray(both ** (1 / self._power))
 
     def _integral(self, difference: Floats, mesh: _Mesh) -> Floats:
-        return (np.abs if self._power == 1 else np.square)(
-            difference, out=difference
-        ) @ mesh.weights
+        power = np.abs if self._power == 1 else np.square
+        return np.asarray(power(difference, out=difference) @ mesh.weights)
 
 
 def _graded(side: int) -> Floats:

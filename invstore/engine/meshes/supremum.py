@@ -114,7 +114,7 @@ def peaks(
     heights = heights.ravel()
     tops = np.flatnonzero(heights == nearby)
     tops = tops[np.argsort(-heights[tops], kind="stable")]
-    flat *= heights.max()
+    flat *= float(heights.max())
     chosen = (heights[tops] > on_mesh[tops] + flat) | (np.arange(tops.size) < 4)
     tops = tops[chosen][: side // 4]
 

@@ -53,7 +53,7 @@ def find_lattice(
         # A second mode may hide between two points, by up to an eighth of the bend.
         dip = deficit <= np.minimum(np.roll(deficit, 1), np.roll(deficit, -1))
         slack = dip * bend / 4 + (0 if prior.empirical else prominence(spreads, best))
-        kept = np.flatnonzero(is_plausible(deficit - slack, sd))
+        kept = np.flatnonzero(is_plausible(deficit - slack, sd)).tolist()
         first, last = max(kept[0] - 1, 0), min(kept[-1] + 1, size - 1)
 
         curvature = bend[deficit <= 1].max() / spacing**2

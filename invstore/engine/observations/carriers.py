@@ -70,7 +70,7 @@ class Leading(Carrier):
         return max(1024, 4 * terms)
 
     def __call__(self, noise: Noise) -> Floats:
-        z = noise.values[:, : self.width] @ self._seen
+        z: Floats = noise.values[:, : self.width] @ self._seen
         if self._rest is not None:
             z += Noise(f"{noise.key}/rest", noise.seeds, len(self._rest)).values @ self._rest
         return z

@@ -66,7 +66,7 @@ def reduce(tall: Tall) -> Reduction:
 
     if tall.height >= tall.width:
         gram = tall.gram()
-        factor, failed = lapack.dpotrf(gram)
+        factor, failed = lapack.dpotrf(np.asarray(gram, np.float64))
         if not failed:
             inverse = lapack.dtrtri(factor)[0]
             scaled = np.sqrt(gram.diagonal())[:, None] * inverse
@@ -80,7 +80,7 @@ class _Cholesky(Reduction):
         self._tall, self.matrix, self._inverse = tall, matrix, inverse
 
     def coordinates(self, y: Floats) -> Floats:
-        return self._inverse.T @ self._tall.correlate(y)
+        return np.asarray(self._inverse.T @ self._tall.correlate(y))
 
     def split(self, y: Floats) -> tuple[Floats, float]:
         c = self._inverse @ self.coordinates(y)
@@ -90,7 +90,8 @@ class _Cholesky(Reduction):
         return self.matrix @ c + correction, max(rest, 0)
 
     def seen(self, view: Callable[[slice, Floats], Floats]) -> Floats:
-        return np.asarray(sum(view(*block) for block in self._tall.blocks()) @ self._inverse)
+        total = sum(view(*block) for block in self._tall.blocks())
+        return np.asarray(np.matmul(total, self._inverse))
 
 
 class _Householder(Reduction):

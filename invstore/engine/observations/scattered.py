@@ -66,11 +66,11 @@ class _Multiples(Tall):
 
     def rows(self, part: slice) -> Floats:
         values = self._system.values(self._x[part], first(self.width))
-        return values * np.outer(self._roots[part], self._factors)
+        return np.asarray(values * np.outer(self._roots[part], self._factors))
 
     def gram(self) -> Floats:
         products = self._system.products(self._x, self._roots**2, self.width)
-        return products * np.outer(self._factors, self._factors)
+        return np.asarray(products * np.outer(self._factors, self._factors))
 
     def combine(self, c: Floats) -> Floats:
         return self._roots * self._system.combine(self._x, self._factors * c)

@@ -66,7 +66,7 @@ class Poisson(DiagonalOperator):
     smoothing: ClassVar[float] = 2.0
 
     def singular_values(self, k: Ranks) -> Floats:
-        return 1 / (np.pi * k) ** 2
+        return np.asarray(1 / (np.pi * k) ** 2)
 
 
 class Heat(DiagonalOperator):
@@ -80,7 +80,7 @@ class Heat(DiagonalOperator):
     time: float = Field(0.02, ge=1e-12, le=10, description="When the temperature is observed.")
 
     def singular_values(self, k: Ranks) -> Floats:
-        return np.exp(-self.time * (np.pi * k) ** 2)
+        return np.asarray(np.exp(-self.time * (np.pi * k) ** 2))
 
 
 class Convolution(Isotropic):

@@ -53,7 +53,7 @@ class Matrix(Operator):
         return round(float(np.clip(-np.polyfit(np.log(k), np.log(lengths), 1)[0], 0, 20)), 2)
 
     def image(self, system: System, x: Floats, terms: int) -> Floats:
-        return _images(self, system, terms)[cell_of(x, self.cells)]
+        return np.asarray(_images(self, system, terms)[cell_of(x, self.cells)])
 
     def series(self, f: Coefficients, x: Floats, tolerance: float) -> Floats:
         # ∫₀ˣ √2 cos((k − 1)πt) dt = √2 sin((k − 1)πx)/((k − 1)π), summed over the whole series.

@@ -52,7 +52,7 @@ class Expanded(NamedTuple):
         return np.asarray(np.vecdot(xi - self.at, self.slope + self.gradient(xi)) / 2)
 
     def gradient(self, xi: Floats) -> Floats:
-        return self.slope - (xi - self.at) @ self.information
+        return np.asarray(self.slope - (xi - self.at) @ self.information)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,7 +83,7 @@ class Approximation:
 
     def mode(self, terms: int | None = None) -> Floats:
         """The mean of ξ under the prior with this many terms, or with all."""
-        return self.root[:, :terms] @ self.centre[:terms]
+        return np.asarray(self.root[:, :terms] @ self.centre[:terms])
 
     @cached_property
     def sd(self) -> Floats:

@@ -30,7 +30,7 @@ class LeastSquares(Likelihood):
         return -np.vecdot(residual, residual) / 2, residual @ self.matrix
 
     def information(self, f: Floats) -> Floats:
-        return self.matrix.T @ self.matrix
+        return np.asarray(self.matrix.T @ self.matrix)
 
 
 def gaussian(data: Data, basis: System) -> Callable[[Noise], Observation]:

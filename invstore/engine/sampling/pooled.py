@@ -126,7 +126,8 @@ class PooledSeries(Pooled):
     def _combine(self, view: View, coefficients: Floats) -> Floats:
         if not view.image:
             return self.basis.combine(view.x, coefficients)
-        return self.priors[0].operator.image(self.basis, view.x, len(coefficients)) @ coefficients
+        images = self.priors[0].operator.image(self.basis, view.x, len(coefficients))
+        return np.asarray(images @ coefficients)
 
 
 class Derived(RandomFunction):

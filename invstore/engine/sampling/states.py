@@ -67,7 +67,7 @@ def _truncated(prior: Truncated, source: Source, margin: float) -> Target:
         spreads = np.log(np.cumsum(found.scales**2 @ found.root**2) + np.finfo(float).tiny)
         mean = np.logaddexp.reduce(score + spreads) - np.logaddexp.reduce(score)
         slack = np.maximum(spreads - mean, 0)
-        plausible = np.flatnonzero(score + slack > score.max() - margin) + 1
+        plausible = (np.flatnonzero(score + slack > score.max() - margin) + 1).tolist()
         hidden = terms < MAX_TERMS and source.hides(terms)
         if plausible[-1] + max(2, terms // 8) <= terms and not hidden:
             break
@@ -80,7 +80,7 @@ def _truncated(prior: Truncated, source: Source, margin: float) -> Target:
         terms=counts,
         log_prior=prior.log_weights(counts),
         hyperparameters={hyperparameter(prior): counts.astype(float)},
-        priors=[prior.given(count) for count in counts],
+        priors=[prior.given(count) for count in counts.tolist()],
         borders=(0, counts.size - 1) if counts[0] > 1 else (counts.size - 1,),
     )
 
@@ -96,7 +96,7 @@ def _continuous(prior: Continuous, source: Source, margin: float) -> Target:
             wanted = max(wanted, min(2 * terms, MAX_TERMS))
         if wanted == terms:
             if prior.empirical:
-                thetas = np.array([middle := profile.maximum(middle, step)])
+                thetas: Floats = np.array([middle := profile.maximum(middle, step)])
             else:
                 thetas = profile.nodes(middle, step, margin)
             scores = np.array([profile.score(theta) for theta in thetas])

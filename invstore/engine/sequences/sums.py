@@ -56,9 +56,10 @@ def rule(start: int, stop: int, frequency: float = 0.0) -> Rule:
     shifts = np.arange(average.size)
     smooth = _smooth_rule(start, stop - average.size)
     short = 1 - average.cumsum()[:-1]
-    ranks = [np.add.outer(smooth.ranks, shifts), start + shifts[:-1], stop - 2 - shifts[:-1]]
+    ends = start + shifts[:-1], stop - 2 - shifts[:-1], [stop - 1]
+    ranks: Ints = np.concatenate([np.add.outer(smooth.ranks, shifts), *ends], None)
     counts = [np.outer(smooth.counts, average), short, short]
-    distinct, place = np.unique(np.concatenate([*ranks, [stop - 1]], None), return_inverse=True)
+    distinct, place = np.unique(ranks, return_inverse=True)
     return Rule(distinct, totals(place, np.concatenate([*counts, [1.0]], None)))
 
 

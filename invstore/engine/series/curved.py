@@ -138,7 +138,7 @@ class _Curved(Terms):
         runs = itertools.pairwise([*(cells.starts() * _NODES.size).tolist(), None])
         sums = np.array([coarse[:, a:b] @ fine[:, a:b].T for a, b in runs])
         sums = sums.reshape(pairs.size, -1)[:, : s.size]
-        return logarithm(sums) - np.outer(nearest * squared, s)
+        return np.asarray(logarithm(sums) - np.outer(nearest * squared, s))
 
 
 def _square(x: Floats) -> Floats:

@@ -122,7 +122,7 @@ def _sizes(setting: Setting, system: System) -> list[int]:
         n = min(most, terms / (linear.rest + 1e-300))
         if isinstance(prior := hierarchy(setting, max(2, round(n))), Fixed):
             power = np.sum(linear.matrix**2, axis=0) * prior.variances(1.0 * first(terms))
-            n = min(n, 1 / (power[terms * 3 // 4 :].mean() + 1e-300))
+            n = min(n, 1 / (float(power[terms * 3 // 4 :].mean()) + 1e-300))
         return n
 
     top = max(balanced(TERMS // 4), 1600)

@@ -6,6 +6,7 @@ import time
 from types import SimpleNamespace
 
 import pytest
+from distributed import Client, LocalCluster
 
 from invstore.execution import blocks, driver
 from invstore.execution.backlog import Backlog
@@ -124,3 +125,17 @@ def test_one_configuration_is_shared_among_the_workers_of_a_client(client):
     outcomes = run([{"seconds": 0.05}], client=client)
     assert cells(outcomes) == expected(1)
     assert len(processes(outcomes) - {os.getpid()}) == 2
+
+
+def test_a_cluster_that_scales_by_its_queue_grows():
+    def stop_once_grown(_):
+        if len(cluster.workers) == 3:
+            raise KeyboardInterrupt
+
+    threads = {"n_workers": 1, "threads_per_worker": 1, "processes": False}
+    loopback = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(**threads, **loopback) as cluster:
+        adaptive = cluster.adapt(minimum=1, maximum=3, interval="100ms", target_duration="5s")
+        with Client(cluster, set_as_default=False) as client, pytest.raises(KeyboardInterrupt):
+            run([{"seconds": 0.1}], seeds=2000, client=client, advance=stop_once_grown)
+        assert adaptive.target_duration == 5

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +17,7 @@ from invstore.declaration.records import AXES
 from invstore.declaration.sizes import admitted
 from invstore.declaration.values import digest, entries, plain, require_known, shown, word
 from invstore.declaration.variants import Entry, Variant, expand, read_entry, refuse_misplaced
-from invstore.engine import setting
+from invstore.engine import setting, streams
 from invstore.engine.models import Model
 from invstore.engine.part import Part, nested
 from invstore.engine.setting import KINDS
@@ -71,7 +71,10 @@ class Experiment:
         """Changes with the text, and with the code, the numerics and the theory that it uses."""
         if self.has_own_model:
             return digest([self.packed[0], [code.digest for code in self.code]])
-        versions = {name: part.version for name, part in _used(self.parts).items()}
+        versions: dict[str, int | str] = {}
+        for role, part, parameters in _used(self.parts):
+            versions[f"{role}.{part.kind}"] = part.version
+            versions |= streams.changed(part.streams_at(parameters))
         code = [code.digest for code in self.code]
         return digest([self.packed[0], code, versions, setting.VERSION, predictions.VERSION])
 
@@ -187,13 +190,11 @@ def _frame(
     }
 
 
-def _used(parts: dict[str, list[Variant]]) -> dict[str, type[Part]]:
-    """The parts on the axes, and those inside them, such as a basis."""
-    used = {}
+def _used(parts: dict[str, list[Variant]]) -> Iterator[tuple[str, type[Part], dict[str, Any]]]:
+    """The parts on the axes, and those inside them, such as a basis, with their parameters."""
     for role, axis in parts.items():
         for variant in axis:
-            used[f"{role}.{variant.part.kind}"] = variant.part
+            yield role, variant.part, variant.parameters
             for name, inner in nested(variant.part).items():
-                kind = variant.parameters[name]["kind"]
-                used[f"{name}.{kind}"] = inner[kind]
-    return used
+                table = variant.parameters[name]
+                yield name, inner[table["kind"]], table

@@ -6,7 +6,7 @@ from typing import Any
 
 from invstore.declaration.experiment import DEFAULTS
 from invstore.declaration.values import digest
-from invstore.engine import setting
+from invstore.engine import setting, streams
 from invstore.engine.part import Part, Role, nested
 from invstore.engine.setting import KINDS
 
@@ -15,9 +15,9 @@ def identify(plain: Mapping[str, Any]) -> tuple[str, str]:
     """Hashes of a setting with and without the versions of its numerics.
 
     Whatever has its default value, or version 1, is left out. So a release that adds a key or a
-    parameter changes no hash.
+    parameter changes no hash. A random stream enters only once NumPy has changed it.
     """
-    versions = {"engine": setting.VERSION}
+    versions: dict[str, int | str] = {"engine": setting.VERSION}
     parts = {key: _canonical(role, plain[key], key, versions) for key, role in KINDS.items()}
     canonical = {**plain, **parts}
     family = digest({key: value for key, value in canonical.items() if value != DEFAULTS.get(key)})
@@ -35,10 +35,13 @@ def current_identity(plain: Mapping[str, Any]) -> str:
     return (identify_own if "arguments" in plain else identify)(plain)[0]
 
 
-def _canonical(role: Role, table: Mapping[str, Any], name: str, versions: dict[str, int]) -> Any:
+def _canonical(
+    role: Role, table: Mapping[str, Any], name: str, versions: dict[str, int | str]
+) -> Any:
     """A part less its defaults, or its kind if no more is left. Its versions are noted."""
     part = role[table["kind"]]
     versions[name] = part.version
+    versions |= streams.changed(part.streams_at(table))
     inner = {k: _canonical(r, table[k], f"{name}_{k}", versions) for k, r in nested(part).items()}
     defaults = _defaults(part)
     rest = {k: v for k, v in {**table, **inner}.items() if k not in defaults or v != defaults[k]}

@@ -1,7 +1,8 @@
 """Where a regression function is observed."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Annotated, ClassVar, NamedTuple, Self
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -121,6 +122,10 @@ class Random(Design):
 
     a: Shape = Field(1.0, description="The density is proportional to x^(a − 1) near 0.")
     b: Shape = Field(1.0, description="The density is proportional to (1 − x)^(b − 1) near 1.")
+
+    @classmethod
+    def streams_at(cls, parameters: Mapping[str, Any]) -> tuple[str, ...]:
+        return ("random",) if parameters["a"] == parameters["b"] == 1 else ("beta",)
 
     @property
     def law(self) -> BetaLaw:

@@ -10,11 +10,13 @@ from pydantic import Field
 
 from invstore.engine.arrays import Floats
 from invstore.engine.part import Part, Role
+from invstore.engine.streams import CHAIN
 
 
 class Law(Part):
     """A density on the line with mean zero and a finite variance, smooth except perhaps at 0."""
 
+    random_streams: ClassVar[tuple[str, ...]] = CHAIN
     is_gaussian: ClassVar[bool] = False
 
     @abstractmethod
@@ -27,6 +29,7 @@ class Normal(Law):
 
     kind = "gaussian"
     is_gaussian = True
+    random_streams = ()
 
     def log_density(self, x: Floats) -> Floats:
         return -(x**2) / 2

@@ -15,6 +15,7 @@ from invstore.engine.observations import white_noise
 from invstore.engine.operators import Operator
 from invstore.engine.operators.classical import Identity
 from invstore.engine.part import Part, Role
+from invstore.engine.streams import CHAIN
 
 if TYPE_CHECKING:
     from invstore.engine.setting import Setting
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 class Model(Part):
     """How n observations arise from the truth."""
 
+    random_streams: ClassVar[tuple[str, ...]] = ("noise",)
     has_design: ClassVar[bool] = False
     is_gaussian: ClassVar[bool] = True  # Whether the data are Af and normal noise.
     estimates_density: ClassVar[bool] = False
@@ -78,6 +80,7 @@ class Counting(Model):
     """A model on [0, 1] whose data are counts, drawn anew for each seed."""
 
     is_gaussian = False
+    random_streams = ("binomial", "multinomial", *CHAIN)
 
     def is_shared(self, setting: Setting) -> bool:
         return False

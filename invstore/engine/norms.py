@@ -24,6 +24,7 @@ from invstore.engine.observations import Points, Scattered, white_noise
 from invstore.engine.operators.generator import Generator
 from invstore.engine.part import Part, Role
 from invstore.engine.quadrature import beta_rule
+from invstore.engine.streams import DRAWS
 from invstore.errors import InputError, LimitError
 
 if TYPE_CHECKING:
@@ -207,6 +208,7 @@ class MeshNorm(Norm):
     """A norm that no quadratic form gives. It is read from draws, to 1%."""
 
     is_quadratic = False
+    random_streams = DRAWS
     measures_densities = True
 
     def gauge(self, data: Data, basis: System, terms: int) -> Gauge:

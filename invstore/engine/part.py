@@ -29,6 +29,8 @@ class Part(BaseModel):
     version: ClassVar[int] = 1
     # The array that a declaration may give as `file`, the path of a .npy file.
     file_holds: ClassVar[str | None] = None
+    # Those of NumPy's streams that its cells may draw from, by their names in streams.py.
+    random_streams: ClassVar[tuple[str, ...]] = ()
 
     def __hash__(self) -> int:
         """A list counts by its length, so that a part with a large array is a quick key."""
@@ -40,6 +42,11 @@ class Part(BaseModel):
         # Pydantic keeps the variables of the function that defines a class. They would go along
         # with a user's class to every worker.
         cls.__pydantic_parent_namespace__ = None
+
+    @classmethod
+    def streams_at(cls, parameters: Mapping[str, Any]) -> tuple[str, ...]:
+        """For a part whose `random_streams` depend on its parameters."""
+        return cls.random_streams
 
     def unmet(self, setting: Setting) -> str | None:
         """Why this part has no meaning in the setting, or None if it has one."""

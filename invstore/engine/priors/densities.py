@@ -50,6 +50,7 @@ class Histogram(Dirichlet):
     """A density that is constant on J equal bins, whose masses are Dirichlet."""
 
     kind = "histogram"
+    random_streams = ("standard_gamma",)
 
     bins: Annotated[Count | Literal["random", "optimal"], count_or("random", "optimal")] = Field(
         "random", description="J: a number, a random power of two, or n^(1/(2·min(β, 1)+1))."

@@ -38,6 +38,7 @@ class Gaussian(Expansion):
     """Independent f_k ~ N(0, scale²·k^(−1−2·smoothness/d))."""
 
     kind = "gaussian"
+    random_streams = ()
 
     smoothness: Smoothness = 1.0
     scale_exponent: float = Field(
@@ -61,6 +62,7 @@ class GaussianMixture(Expansion):
     """The `gaussian` prior times τ, with τ^(−power) ~ Gamma(shape, rate)."""
 
     kind = "gaussian_mixture"
+    random_streams = ()
 
     smoothness: Smoothness = 1.0
     power: float = Field(2.0, ge=0.1, le=10, description="Theorem 5.3 needs it to be at most 2.")
@@ -98,6 +100,7 @@ class GaussianAdaptive(Expansion):
     """The `gaussian` prior, with a smoothness that is exponential on [lower, upper]."""
 
     kind = "gaussian_adaptive"
+    random_streams = ()
 
     rate: float = Field(1.0, ge=1e-6, le=100, description="The rate of the exponential law.")
     lower: Order = Field(0.1, description="The least smoothness.")

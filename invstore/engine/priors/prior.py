@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from pydantic import Field
 
@@ -15,6 +15,7 @@ from invstore.engine.norms import Norm
 from invstore.engine.operators import Operator
 from invstore.engine.part import Part, Scale
 from invstore.engine.posterior import DISTANCES, Inference
+from invstore.engine.streams import CHAIN
 
 if TYPE_CHECKING:
     from invstore.engine.setting import Setting
@@ -49,6 +50,9 @@ class Prior(Part):
 
 class Expansion(Prior):
     """f = Σ f_k e_k, with coefficients that are independent given a hyperparameter."""
+
+    # A hierarchy may have any law.
+    random_streams: ClassVar[tuple[str, ...]] = CHAIN
 
     basis: BasisChoice = Eigen()
     scale: Scale = Field(1.0, description="A factor on every coefficient.")

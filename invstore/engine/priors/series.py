@@ -44,6 +44,7 @@ class Series(Expansion):
     """f = Σ f_k e_k over k ≤ M, where f_k is scale·k^(−decay) times a draw from a law."""
 
     kind = "series"
+    random_streams = ()  # Its law has its own.
 
     coefficients: Annotated[Law, LAWS] = Field(Normal(), description="The law of the draws.")
     terms: Annotated[Count | Literal["random", "optimal"], count_or("random", "optimal")] = Field(

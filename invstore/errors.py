@@ -20,12 +20,28 @@ class NotFoundError(InvstoreError):
 class DamageError(InvstoreError):
     """Something that was stored is missing or corrupt."""
 
+    advice = "To see what is lost: invstore verify"
+
     def __init__(self, file: object, problem: str) -> None:
         super().__init__(file, problem)
         self.file, self.problem = str(file), problem
 
     def __str__(self) -> str:
-        return f"{self.file} {self.problem}. To see what is lost: invstore verify"
+        return f"{self.file} {self.problem}. {self.advice}"
+
+
+class CorruptCatalogError(DamageError):
+    """The catalog is damaged in a way that no repair can mend."""
+
+    advice = "Restore it from a backup. The published cubes open without it."
+
+
+class OutageError(InvstoreError):
+    """A server or a disk is away, and may come back."""
+
+
+class LockedError(OutageError):
+    """Another process holds the catalog's lock."""
 
 
 class LimitError(InvstoreError):

@@ -2,13 +2,23 @@
 
 from collections.abc import Mapping
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 from invstore.errors import InputError, NotFoundError
-from invstore.storage import collection, history, revisions, snapshot, verification
+from invstore.storage import (
+    collection,
+    history,
+    publishing,
+    removal,
+    revisions,
+    snapshot,
+    verification,
+)
+from invstore.storage.addresses import Address
 from invstore.storage.collection import Collected
 from invstore.storage.revisions import Revision
-from invstore.storage.site import Address, Site
+from invstore.storage.site import Site
 from invstore.storage.snapshot import Snapshot
 from invstore.storage.verification import Damage
 
@@ -32,6 +42,11 @@ class Keeper:
         """
         self._site = Site(path, catalog, results, storage_options, read_only)
         self.path, self._catalog = self._site.path, self._site.catalog
+
+    @property
+    def catalog(self) -> str:
+        """Where the catalog is, without a password."""
+        return str(self._catalog)
 
     def progress(self, name: str | None = None, revision: int | None = None) -> Records:
         """The counts of cells of this experiment, or of each."""
@@ -62,23 +77,47 @@ class Keeper:
     def remove(self, name: str) -> None:
         """Removes an experiment with all its revisions.
 
-        Cells that no other experiment has stay until `gc` finds their grace period over. Until
-        then, declaring the experiment again brings them back.
+        Nothing is deleted until `gc` finds the grace period over. Until then, `restore` undoes it.
         """
         with self._catalog.read() as connection:
             revisions.find(connection, name)
         with self._catalog.write() as connection:
-            revisions.remove(connection, name)
+            removal.remove(connection, name)
+
+    def restore(self, name: str) -> None:
+        """Brings back a removed experiment with its revisions, its code and its cells."""
+        with self._catalog.read() as connection:
+            removal.require_restorable(connection, name)
+        with self._catalog.write() as connection:
+            removal.restore(connection, name)
+
+    def removed(self) -> list[str]:
+        """The experiments that `restore` can bring back."""
+        with self._catalog.read() as connection:
+            return revisions.names(connection, removed=True)
+
+    def publish(self, name: str, revision: int | None = None) -> Path | str:
+        """Where the revision's cube is, as it stands now. It is written unless it exists."""
+        return publishing.publish(self._site, *self._snapshot(name, revision))
 
     def verify(self, repair: bool = False) -> list[Damage]:
         """Reads everything, and lists what is damaged. `repair` drops it for a run to restore."""
         self._require_catalog()
         return verification.verify(self._site, repair)
 
+    def abandon(self) -> int:
+        """Gives up results that are lost for good, so that runs may fill their place anew.
+
+        Returns the count of cells that were forgotten. It refuses if the results are there.
+        """
+        self._require_catalog()
+        return verification.abandon(self._site)
+
     def gc(self, grace: float | timedelta = 7, published: bool = False) -> Collected:
         """Compacts segments, and deletes what has been unused for `grace` days.
 
-        With `published`, it also deletes all but the newest published cube of each experiment.
+        That includes superseded cubes that can be published again. With `published` it includes
+        the other superseded ones too, such as those of removed experiments.
         """
         days = grace / timedelta(days=1) if isinstance(grace, timedelta) else grace
         if not (isinstance(days, int | float) and 0 <= days <= 36_500):

@@ -2,7 +2,7 @@
 
 import os
 import platform
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,12 +13,12 @@ import zarr
 from dask.system import CPU_COUNT
 from sqlalchemy import Connection
 
+from invstore.declaration import edits
 from invstore.declaration.experiment import Experiment, parse
 from invstore.declaration.grid import expand
 from invstore.declaration.identity import current_identity
 from invstore.declaration.library import Library
 from invstore.declaration.reading import Source, nearby
-from invstore.declaration.records import Grid
 from invstore.declaration.versions import versions
 from invstore.engine.solver import Engine
 from invstore.errors import InputError, suggestion
@@ -29,11 +29,12 @@ from invstore.execution.estimate import estimate
 from invstore.execution.own import OwnEngine
 from invstore.execution.progress import progress_bar
 from invstore.keeper import Keeper
-from invstore.storage import configurations, history, revisions, snapshot
+from invstore.storage import configurations, history, publishing, revisions, snapshot
 from invstore.storage.commits import Run
-from invstore.storage.publishing import publish
+from invstore.storage.outcomes import Configuration
 from invstore.storage.revisions import Revision
 from invstore.storage.snapshot import Snapshot
+from invstore.storage.waiting import patiently
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -89,30 +90,21 @@ class Runner(Keeper):
         revision = self._declare(experiment)
         with self._catalog.read() as connection:
             state = snapshot.take(connection, revision)
-            backlog = _backlog(connection, state)
-            kit = _kit(connection, revision, experiment) if backlog else None
-        computed = 0
-        if kit:
-            libraries = {"python": platform.python_version(), "zarr": zarr.__version__}
-            run = Run(self._site, revision, versions() | libraries, state.stamp)
-            try:
-                with progress_bar(revision.name, backlog.cells, progress) as advance:
-                    computed = execute(backlog, kit, run, advance, client, workers)
-            except KeyboardInterrupt as interrupt:
-                interrupt.add_note(f"Finished cells are kept. Run {revision.name} again to go on.")
-                raise
-            run.finish()
-            _, state = self._snapshot(revision.name, revision.revision)
-        counts = state.counts
-        return Done(
-            name=revision.name,
-            revision=revision.revision,
-            computed=computed,
-            reused=max(0, counts.done - computed),
-            failed=counts.failed,
-            not_applicable=counts.not_applicable,
-            path=publish(self._site, revision, state),
-        )
+            backlog = _backlog(state, partial(configurations.with_ids, connection))
+            kit = _kit(revisions.attached(connection, revision), experiment) if backlog else None
+        if not kit:
+            return self._conclude(revision, state, 0)
+        libraries = {"python": platform.python_version(), "zarr": zarr.__version__}
+        run = Run(self._site, revision, versions() | libraries, state.stamp)
+        try:
+            with progress_bar(revision.name, backlog.cells, progress) as advance:
+                execute(backlog, kit, run, advance, client, workers)
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note(f"Finished cells are kept. Run {revision.name} again to go on.")
+            raise
+        computed = run.finish()
+        _, state = patiently(partial(self._snapshot, revision.name, revision.revision))
+        return patiently(partial(self._conclude, revision, state, computed))
 
     def plan(
         self, source: Source, *, client: Client | None = None, workers: int | None = None
@@ -121,20 +113,22 @@ class Runner(Keeper):
         _check_workers(client, workers)
         experiment = self._resolve(source)
         grid = None if self._current(experiment) else expand(experiment)
-        with self._catalog.rehearse() if grid else self._catalog.read() as connection:
-            revision = (
-                _add(connection, experiment, grid)
-                if grid
-                else revisions.find(connection, experiment.name)
-            )
-            state = snapshot.take(connection, revision)
-            backlog, kit = _backlog(connection, state), _kit(connection, revision, experiment)
+        with self._catalog.read() as connection:
+            number = revisions.number_for(connection, experiment.name, experiment.fingerprint)
+            if grid:
+                state, members = snapshot.foresee(connection, grid)
+                backlog, attached = _backlog(state, lambda _: members), grid.attachments
+            else:
+                revision = revisions.find(connection, experiment.name)
+                state = snapshot.take(connection, revision)
+                backlog = _backlog(state, partial(configurations.with_ids, connection))
+                attached = revisions.attached(connection, revision)
             known = history.costs(connection, state.distinct.tolist())
-        seconds = estimate(backlog, kit, known, client)
+        seconds = estimate(backlog, _kit(attached, experiment), known, client)
         cores = max(1, sum(client.nthreads().values())) if client else int(workers or CPU_COUNT)
         return Plan(
-            name=revision.name,
-            revision=revision.revision,
+            name=experiment.name,
+            revision=number,
             to_compute=backlog.cells,
             reused=state.counts.done,
             not_applicable=state.counts.not_applicable,
@@ -178,10 +172,26 @@ class Runner(Keeper):
         if current := self._current(experiment):
             return current
         self._catalog.require_writable()
-        grid = expand(experiment)
+        grid, origin = expand(experiment), edits.origin(experiment, self.path)
         with self._catalog.write() as connection:
             self._site.claim(connection)
-            return _add(connection, experiment, grid)
+            added = revisions.add(
+                connection, experiment.packed[0], experiment.fingerprint, grid, origin
+            )
+            publishing.retire(connection, added.name)  # It may be a removed one, with its cube.
+        return added
+
+    def _conclude(self, revision: Revision, state: Snapshot, computed: int) -> Done:
+        counts = state.counts
+        return Done(
+            name=revision.name,
+            revision=revision.revision,
+            computed=computed,
+            reused=max(0, counts.done - computed),
+            failed=counts.failed,
+            not_applicable=counts.not_applicable,
+            path=publishing.publish(self._site, revision, state),
+        )
 
     def _fetch(self, digest: str) -> bytes | None:
         with self._catalog.read() as connection:
@@ -198,16 +208,19 @@ class Runner(Keeper):
         if not isinstance(source, str) or os.path.isfile(source):  # noqa: PTH113 - never raises.
             return parse(source, self._fetch)
         with self._catalog.read() as connection:
-            declared = revisions.lookup(connection, source)
-            earlier = [*_library(connection, declared).code.values()] if declared else []
+            declared = revisions.all_of(connection, source)
+            earlier = [*_library(connection, declared[-1]).code.values()] if declared else []
             known = [*revisions.names(connection), *nearby(Path(source))]
+            removal = revisions.removal_notice(connection, source)
         if declared:
-            return parse(declared.declaration, self._fetch, earlier)
+            again = partial(parse, fetch=self._fetch, earlier=earlier)
+            edits.refuse_edited(source, declared, self.path, again)
+            return again(declared[-1].declaration)
         if source in known:
             return parse(source)
+        hint = suggestion(source, dict.fromkeys(known))
         raise InputError(
-            f"{source}: there is no such file, experiment or shipped study. "
-            + suggestion(source, dict.fromkeys(known))
+            removal or f"{source}: there is no such file, experiment or shipped study. {hint}"
         )
 
 
@@ -220,22 +233,18 @@ def _check_workers(client: Client | None, workers: int | None) -> None:
         raise InputError(f"workers must be a whole number of at least 1, not {workers!r}.")
 
 
-def _add(connection: Connection, experiment: Experiment, grid: Grid) -> Revision:
-    return revisions.add(connection, experiment.packed[0], experiment.fingerprint, grid)
-
-
 def _library(connection: Connection, revision: Revision) -> Library:
     return Library.stored(revisions.attached(connection, revision))
 
 
-def _backlog(connection: Connection, state: Snapshot) -> Backlog:
+def _backlog(state: Snapshot, find: Callable[[list[int]], Mapping[int, Configuration]]) -> Backlog:
     missing = dict(state.missing())
-    needed = configurations.by_id(connection, list(missing))
+    needed = find(list(missing))
     return Backlog(((needed[own], gaps) for own, gaps in missing.items()), state.layout.seeds)
 
 
-def _kit(connection: Connection, revision: Revision, experiment: Experiment) -> Kit:
+def _kit(attached: Mapping[str, bytes], experiment: Experiment) -> Kit:
     """The code is the experiment's, whose line numbers may be newer than the stored ones."""
-    library = Library(experiment.code, _library(connection, revision).packed)
+    library = Library(experiment.code, Library.stored(attached).packed)
     engine = partial(OwnEngine, library) if experiment.has_own_model else Engine
     return Kit(engine, library, versions)

@@ -26,7 +26,7 @@ class Store(Runner):
 
     def __repr__(self) -> str:
         usual = self._catalog.path == self.path / "catalog.db"
-        return f"Store({str(self.path)!r}{'' if usual else f', catalog={str(self._catalog)!r}'})"
+        return f"Store({str(self.path)!r}{'' if usual else f', catalog={self.catalog!r}'})"
 
     def _repr_html_(self) -> str:
         table = self.experiments()

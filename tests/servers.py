@@ -1,16 +1,20 @@
 """A PostgreSQL server and an S3 server of their own for tests and benchmarks, on loopback."""
 
 import os
+import select
 import shutil
 import signal
 import socket
+import socketserver
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 PASSWORD = "not-a-real-secret"
 _QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -88,6 +92,38 @@ def s3():
             }
         finally:
             server.kill()
+
+
+class Relay(socketserver.ThreadingTCPServer):
+    """Passes connections on to a server on loopback, and can cut them as a network would."""
+
+    daemon_threads = True
+
+    def __init__(self, url):
+        super().__init__(("127.0.0.1", 0), None)
+        self._port, self._open, self._until = urlsplit(url).port, [], 0
+        self.url = url.replace(f":{self._port}", f":{self.server_address[1]}")
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def __exit__(self, *error):
+        self.shutdown()
+        self.cut(0)
+        super().__exit__(*error)
+
+    def cut(self, seconds):
+        self._until = time.monotonic() + seconds
+        while self._open:
+            with suppress(OSError):
+                self._open.pop().shutdown(socket.SHUT_RDWR)
+
+    def finish_request(self, client, _):
+        if time.monotonic() < self._until:
+            return
+        with socket.create_connection(("127.0.0.1", self._port)) as server, suppress(OSError):
+            self._open.append(client)
+            other = {client: server, server: client}
+            while content := (ready := select.select(other, [], [])[0][0]).recv(2**16):
+                other[ready].sendall(content)
 
 
 def wait_for_port(port, process):

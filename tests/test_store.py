@@ -2,6 +2,7 @@ import json
 import platform
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,6 +25,23 @@ def test_a_declared_study_runs_by_name_with_its_file_gone(store, tmp_path):
     store.declare(file)
     file.unlink()
     assert store.run("my-study").computed == 3
+
+
+@pytest.mark.parametrize("file", ["study.toml", "studies/another name.toml"])
+def test_a_run_by_name_never_passes_over_an_edit_of_the_file(store, tmp_path, monkeypatch, file):
+    monkeypatch.chdir(tmp_path)
+    file, text = Path(file), 'name = "study"\nprior = "gaussian"\nbeta = 1\nn = 10\nseeds = 3'
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(text)
+    store.declare(file)
+    store.declare(store.declaration("study") | {"seeds": 4})
+    Path("study.json").write_text("[]")
+    file.write_text(f"{text}.0  # The same.")
+    assert store.run("study").computed == 4
+    for edit in "\nsigma = 9", "\nsigma =", "\nsigmas = 9":
+        file.write_text(text + edit)
+        with pytest.raises(InputError, match=f"{file.name} .* changed since study was declared"):
+            store.run("study")
 
 
 def test_only_a_changed_text_makes_a_revision_and_the_old_one_still_opens(store, study):
@@ -88,7 +106,7 @@ def test_bad_options_are_refused_before_anything_is_written(store, study, option
 def test_a_store_can_be_copied_and_moved(store, study, tmp_path):
     store.run(study)
     expected = store.open("study").load()
-    copy = shutil.copytree(store.path, tmp_path / "a [copy] 100% #1?")
+    copy = shutil.copytree(store.path, tmp_path / "a [copy] 100% #1 me@lab")
     moved = store.path.rename(tmp_path / "moved")
     for path in moved, copy:
         xr.testing.assert_identical(Store(path).open("study"), expected)

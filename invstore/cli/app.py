@@ -1,13 +1,15 @@
 """The program. Each command imports what it needs when called, so that `--help` is instant."""
 
 import gc
+import io
+import os
 import sys
 from typing import Annotated
 
 import typer
 
 from invstore.cli import analysing, checking, fitting, keeping, presenting, querying, running
-from invstore.cli.common import BAD_INPUT, FAILED, say
+from invstore.cli.common import BAD_INPUT, FAILED, TYPED, say
 from invstore.errors import InputError, InvstoreError, NotFoundError
 
 app = typer.Typer(
@@ -29,22 +31,23 @@ app.add_typer(keeping.commands)
 def options(
     context: typer.Context,
     store: Annotated[
-        str, typer.Option(metavar="DIR", help="The folder with catalog.db and results/.")
-    ] = ".",
+        str | None,
+        typer.Option(metavar="DIR", help="The folder with catalog.db and results/; by default ."),
+    ] = None,
     catalog: Annotated[
         str | None,
         typer.Option(
             metavar="URL",
-            envvar="INVSTORE_CATALOG",
-            help="A PostgreSQL database instead of catalog.db.",
+            help="A PostgreSQL database instead of catalog.db. Without --store, by default "
+            "INVSTORE_CATALOG.",
         ),
     ] = None,
     results: Annotated[
         str | None,
         typer.Option(
             metavar="URL",
-            envvar="INVSTORE_RESULTS",
-            help="A folder or object storage instead of results/.",
+            help="A folder or object storage instead of results/. Without --store, by default "
+            "INVSTORE_RESULTS.",
         ),
     ] = None,
     read_only: Annotated[
@@ -55,12 +58,24 @@ def options(
 
     Start with: invstore run quickstart
     """
-    context.obj = {"path": store, "catalog": catalog, "results": results, "read_only": read_only}
+    context.meta[TYPED] = {"--store": store, "--catalog": catalog, "--results": results}
+    usual = {} if store else os.environ
+    context.obj = {
+        "path": store or ".",
+        "catalog": catalog or usual.get("INVSTORE_CATALOG"),
+        "results": results or usual.get("INVSTORE_RESULTS"),
+        "read_only": read_only,
+    }
 
 
 def main() -> None:
     # Most of a short command is imports, and the collector would scan them over and over.
     gc.set_threshold(100_000)
+    for stream in sys.stdout, sys.stderr:
+        # On Windows a pipe would get the local code page, which has no β.
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = None if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         app(prog_name="invstore")
     except InvstoreError as error:

@@ -1,8 +1,9 @@
 """What the commands have in common: arguments, exit statuses and messages."""
 
-import os
 import shlex
+import subprocess
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from invstore.store import Store
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+TYPED = "invstore.typed"  # The key of the options that name the store, as they were typed.
 
 FormatOption = Annotated[
     Format, typer.Option("--format", case_sensitive=False, help="How to print the table.")
@@ -52,12 +54,20 @@ def store_of(context: typer.Context) -> Store:
 
 def command_line(context: typer.Context, *words: str) -> str:
     """Another command for the same store, to show to the user."""
-    given = context.obj
-    options = ["--store", given["path"]] if given["path"] != "." else []
-    for place in "catalog", "results":
-        if given[place] and given[place] != os.environ.get(f"INVSTORE_{place.upper()}"):
-            options += [f"--{place}", given[place]]
-    return shlex.join(map(masked, ["invstore", *options, *words]))
+    typed = [word for option in context.meta[TYPED].items() if option[1] for word in option]
+    return quoted(*typed, *words)
+
+
+def quoted(*words: str) -> str:
+    """A command as this system's shell takes it, without passwords."""
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return join([masked(word) for word in ("invstore", *words)])
+
+
+def shortened(place: Path | str) -> str:
+    """A path from the working folder, if it lies below that."""
+    is_below = isinstance(place, Path) and place.is_relative_to(Path.cwd())
+    return Path(place).relative_to(Path.cwd()).as_posix() if is_below else str(place)
 
 
 def say(message: str) -> None:

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from invstore.cli.common import FAILED, FormatOption, Name, command_line, keeper_of, say
+from invstore.cli.choosing import Revision
+from invstore.cli.common import FAILED, FormatOption, Name, command_line, keeper_of, say, shortened
 from invstore.cli.tables import Format, show
 
 commands = typer.Typer()
@@ -13,8 +14,26 @@ commands = typer.Typer()
 @commands.command()
 def remove(context: typer.Context, name: Name) -> None:
     """Remove an experiment. Cells that another one shares stay."""
-    keeper_of(context).remove(name)
-    say(f"Removed {name}. Until gc deletes its cells, declaring it again brings them back.")
+    keeper = keeper_of(context)
+    keeper.remove(name)
+    undo = command_line(context, "restore", name)
+    say(f"Removed {name} from {keeper.catalog}. Until gc deletes it, this undoes that: {undo}")
+
+
+@commands.command()
+def restore(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="A removed experiment.")],
+) -> None:
+    """Bring back a removed experiment, with its revisions, code and cells."""
+    keeper_of(context).restore(name)
+    say(f"Restored {name}.")
+
+
+@commands.command()
+def publish(context: typer.Context, name: Name, revision: Revision = None) -> None:
+    """Write a revision's cube unless it exists, and print where it is."""
+    print(shortened(keeper_of(context).publish(name, revision)))
 
 
 @commands.command()
@@ -43,13 +62,27 @@ def verify(
 
 
 @commands.command()
+def abandon(
+    context: typer.Context,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """Give up results that are lost for good, so that runs may fill their place anew."""
+    keeper = keeper_of(context)
+    if not yes:
+        question = f"Are the results of {keeper.catalog} lost for good, and not just unmounted?"
+        typer.confirm(question, abort=True, err=True)
+    say(f"Forgot {keeper.abandon():,} cells. Run the experiments to compute them again.")
+
+
+@commands.command()
 def gc(
     context: typer.Context,
     grace: Annotated[
         float, typer.Option(metavar="DAYS", help="How long to keep what is unused.")
     ] = 7,
     published: Annotated[
-        bool, typer.Option("--published", help="Also delete all but the newest published cubes.")
+        bool,
+        typer.Option("--published", help="Also delete cubes that cannot be published again."),
     ] = False,
     form: FormatOption = Format.TABLE,
 ) -> None:

@@ -1,12 +1,9 @@
 """The commands that declare and run experiments, and report their progress."""
 
 import math
-import os
-import shlex
 import sys
 from contextlib import nullcontext
 from datetime import timedelta
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -19,11 +16,12 @@ from invstore.cli.common import (
     Study,
     command_line,
     keeper_of,
+    quoted,
     runner_of,
     say,
+    shortened,
 )
 from invstore.cli.tables import Format, show
-from invstore.errors import masked
 from invstore.text import readable
 
 if TYPE_CHECKING:
@@ -65,11 +63,10 @@ def run(
                 return
             done = runner.run(study, client=client, workers=workers, progress=True)
     except KeyboardInterrupt:
-        again = shlex.join(map(masked, ["invstore", *sys.argv[1:]]))
+        again = quoted(*sys.argv[1:])
         say(f"Interrupted. Finished cells are kept. To go on, run it again: {again}")
         raise typer.Exit(INTERRUPTED) from None
-    path = os.path.relpath(done.path) if isinstance(done.path, Path) else done.path
-    show([vars(done) | {"path": path}], list(vars(done)), form)
+    show([vars(done) | {"path": shortened(done.path)}], list(vars(done)), form)
     if done.failed or done.not_applicable:
         _explain(runner, done.name, done.revision)
     if done.failed:
@@ -96,8 +93,10 @@ def list_experiments(context: typer.Context, form: FormatOption = Format.TABLE) 
     """List the experiments in the store."""
     from invstore.declaration.reading import shipped_studies
 
-    records = keeper_of(context).progress()
-    show(records, ["name", "revision", "cells", "done", "description"], form)
+    keeper = keeper_of(context)
+    show(keeper.progress(), ["name", "revision", "cells", "done", "description"], form)
+    if removed := keeper.removed():
+        say(f"Removed, but restore can bring them back: {', '.join(removed)}")
     say(f"Shipped studies: {', '.join(shipped_studies())}")
 
 

@@ -27,8 +27,7 @@ CLUSTER_SECONDS = 3.0
 
 
 class Ledger(Protocol):
-    def commit(self, outcomes: Sequence[Outcome]) -> int:
-        """Returns how many of the cells were new."""
+    def commit(self, outcomes: Sequence[Outcome]) -> object: ...
 
     def news(self) -> Mapping[int, list[Span]]:
         """The seeds of each configuration that others have committed since the last call."""
@@ -41,13 +40,10 @@ def execute(
     advance: Callable[[int], None],
     client: Client | None,
     workers: int | None,
-) -> int:
-    """Computes the backlog, and returns how many new cells were committed.
-
-    What has come back is committed even when the run is interrupted.
-    """
+) -> None:
+    """Computes the backlog. What has come back is committed even when the run is interrupted."""
     held: list[Outcome] = []
-    numbers = computed = skipped = 0
+    numbers = skipped = 0
     started = committed = asked = time.monotonic()
     with closing(_stream(backlog, kit, client, workers)) as stream:
         try:
@@ -59,16 +55,15 @@ def execute(
                 pause = min(max(COMMIT_SECONDS, (now - started) / 50), _SLOWEST * COMMIT_SECONDS)
                 is_full = numbers >= COMMIT_NUMBERS or len(held) >= _COMMIT_OUTCOMES
                 if held and (is_full or now - committed > pause):
-                    computed += ledger.commit(held)
+                    ledger.commit(held)
                     held, numbers, committed = [], 0, time.monotonic()
                 if now - asked > pause / 4:
                     backlog.exclude(ledger.news())
                     asked = time.monotonic()
         finally:
             if held:
-                computed += ledger.commit(held)
+                ledger.commit(held)
     advance(backlog.skipped - skipped)
-    return computed
 
 
 def _stream(

@@ -1,16 +1,20 @@
 """Deletes what has been unused for long enough."""
 
-from dataclasses import dataclass
-from datetime import timedelta
+import errno
+import logging
+from collections import Counter
+from dataclasses import dataclass, fields
+from datetime import datetime, timedelta
 
-import sqlalchemy as sql
-
-from invstore.storage import configurations, publishing, segments, tables
+from invstore.errors import InvstoreError
+from invstore.storage import publishing, removal, segments, tables
 from invstore.storage.compaction import compact_all
-from invstore.storage.files import Files
+from invstore.storage.ownership import Claim
 from invstore.storage.site import Site
 from invstore.storage.staging import discard
-from invstore.storage.statements import now
+from invstore.storage.statements import now, select, update
+
+_log = logging.getLogger("invstore")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,39 +25,65 @@ class Collected:
     removed: int
     waiting: int  # Unused, and still in their grace period.
     removed_cubes: int
+    waiting_cubes: int
     freed_bytes: int
 
 
 def collect(site: Site, grace: timedelta, published: bool) -> Collected:
+    """Deletes before it writes, since the disk may be too full even for the catalog's journal."""
+    table, done = tables.segments, Counter[str]()
+    site.catalog.upgrade()
+    with site.catalog.read() as connection:
+        claim = site.owned(connection)
+        # A segment that has been used and retired is never adopted again, and so needs no mark.
+        spent = table.c.stamp.is_not(None), table.c.unused_since <= now() - grace
+        paths = [segments.folder(row.name) for row in select(connection, table, *spent)]
+        paths += map(publishing.folder, publishing.superseded(connection, now() - grace, published))
+    done["freed_bytes"] += sum(_free(claim, path) for path in paths)
+    with site.catalog.write() as connection:
+        claim = site.claim(connection)
+        removal.purge(connection, now() - grace)
+        publishing.retire(connection)
+    _sweep_cubes(claim, now() - grace, published, done)
+    _sweep_segments(claim, now() - grace, done)
+    try:
+        done["compacted"] = compact_all(claim)
+    except InvstoreError as error:
+        if getattr(error.__cause__, "errno", None) not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        _log.warning("%s So small segments were not merged.", error)
+    _sweep_segments(claim, now() - grace, done)
+    with site.catalog.read() as connection:
+        done["waiting"] = len(select(connection, table, ~segments.IS_USED))
+        done["waiting_cubes"] = len(publishing.superseded(connection, datetime.max, published))
+    return Collected(**{field.name: done[field.name] for field in fields(Collected)})
+
+
+def _sweep_cubes(claim: Claim, before: datetime, published: bool, done: Counter[str]) -> None:
+    with claim.catalog.read() as connection:
+        rows = publishing.superseded(connection, before, published)
+    done["freed_bytes"] += sum(_free(claim, publishing.folder(row)) for row in rows)
+    done["removed_cubes"] += len(rows)
+    with claim.write() as connection:
+        for row in rows:
+            publishing.forget(connection, row)
+
+
+def _sweep_segments(claim: Claim, before: datetime, done: Counter[str]) -> None:
     """Marks first and deletes afterwards: no commit adopts a segment that is marked."""
-    catalog, table = site.catalog, tables.segments
-    with catalog.write() as connection:
-        files = site.claim(connection)
-        if configurations.forget_released(connection, now() - grace):
-            segments.retire(connection, now() - grace)  # Their cells have had the grace period.
-    compacted = compact_all(catalog, files)
-    with catalog.write() as connection:
-        expired = table.update().where(table.c.unused_since <= now() - grace)
-        connection.execute(expired.values(doomed=True))
-        unused = sql.select(*table.c["id", "name", "doomed"]).where(~segments.IS_USED)
-        rows = connection.execute(unused).all()
-        older = publishing.superseded(connection) if published else []
-    doomed, freed = [row for row in rows if row.doomed], 0
-    for own, name, _ in doomed:
-        freed += _bytes(files, segments.folder(name))
-        discard(catalog, files, own, name)
-    for name, number in older:
-        freed += _bytes(files, publishing.folder(name, number))
-        publishing.remove(catalog, files, name, number)
-    return Collected(
-        compacted=compacted,
-        removed=len(doomed),
-        waiting=len(rows) - len(doomed),
-        removed_cubes=len(older),
-        freed_bytes=freed,
-    )
+    table = tables.segments
+    with claim.write() as connection:
+        update(connection, table, table.c.unused_since <= before, doomed=True)
+        rows = select(connection, table, table.c.doomed)
+    for row in rows:
+        done["freed_bytes"] += _free(claim, segments.folder(row.name))
+        discard(claim, row.id, row.name)
+    done["removed"] += len(rows)
 
 
-def _bytes(files: Files, path: str) -> int:
-    with files.translated(path):
-        return sum(files.sizes(path).values())
+def _free(claim: Claim, path: str) -> int:
+    """Deletes a folder, and returns its bytes."""
+    with claim.files.translated(path):
+        size = sum(claim.files.sizes(path).values())
+        claim.files.remove(path)
+    return size

@@ -18,19 +18,24 @@ from invstore.storage.revisions import Revision
 from invstore.storage.segments import Segment
 from invstore.storage.site import Site
 from invstore.storage.staging import staged
-from invstore.storage.statements import insert, insert_all, now, stamp
+from invstore.storage.statements import by_id, insert, insert_all, now, rewrite, stamp, update
 from invstore.storage.stretches import Row
+from invstore.storage.waiting import patiently
 
 
 class Run:
-    """One attempt at the cells that a revision lacked at the stamp `since`."""
+    """One attempt at the cells that a revision lacked at the stamp `since`.
+
+    Once it has begun it waits out an outage. Each of its steps is therefore safe to repeat, also
+    after a commit that took effect but was never acknowledged.
+    """
 
     def __init__(
         self, site: Site, revision: Revision, versions: dict[str, str], since: int = 0
     ) -> None:
         self._catalog, self._revision, self._seen = site.catalog, revision, since
         with self._catalog.write() as connection:
-            self._files = site.claim(connection)
+            self._claim = site.claim(connection)
             self._id = insert(
                 connection,
                 tables.runs,
@@ -54,14 +59,21 @@ class Run:
                 alike[frozenset(outcome.values)].append(outcome)
             else:
                 failed.append(outcome)
-        count = sum(map(self._store, alike.values()))
+        count = sum(patiently(partial(self._store, results)) for results in alike.values())
         if failed:
-            self._record(failed)
-        compact(self._catalog, self._files)
+            patiently(partial(self._record, failed))
+        patiently(partial(compact, self._claim))
         return count
 
     def news(self) -> dict[int, list[Span]]:
         """The seeds of each configuration that other runs have committed since the last call."""
+        return patiently(self._news)
+
+    def finish(self) -> int:
+        """Returns the count of all its new cells."""
+        return patiently(self._finish)
+
+    def _news(self) -> dict[int, list[Span]]:
         extents, found = tables.extents, defaultdict(list)
         fresh = sql.select(tables.segments.c.id).where(tables.segments.c.stamp > self._seen)
         columns = extents.c["configuration_id", "start", "stop"]
@@ -74,9 +86,10 @@ class Run:
             self._seen = stamp(connection)
         return found
 
-    def finish(self) -> None:
+    def _finish(self) -> int:
         with self._catalog.write() as connection:
-            connection.execute(tables.runs.update().filter_by(id=self._id).values(finished=now()))
+            update(connection, tables.runs, tables.runs.c.id == self._id, finished=now())
+            return int(by_id(connection, tables.runs, [self._id])[self._id].computed)
 
     def _store(self, results: list[Result]) -> int:
         variables = list(results[0].values)
@@ -88,8 +101,8 @@ class Run:
             for result in results
             for row in self._rows(result)
         )
-        write = partial(segments.write, self._files, variables=variables, values=values)
-        with staged(self._catalog, self._files, write, partial(self._adopt, extents)) as count:
+        write = partial(segments.write, self._claim.files, variables=variables, values=values)
+        with staged(self._claim, write, partial(self._adopt, extents)) as count:
             return count
 
     def _adopt(self, extents: list[Row], connection: Connection, own: int, segment: Segment) -> int:
@@ -98,12 +111,10 @@ class Run:
             segments.use(connection, own, segment)
             insert_all(connection, tables.extents, [row | {"segment_id": own} for row in new])
             _forget_failures(connection, new)
-        runs, count = tables.runs, stretches.cells(new)
-        totals = {
-            "computed": runs.c.computed + count,
-            "seconds": runs.c.seconds + sum(row["seconds"] for row in extents),
-        }
-        connection.execute(runs.update().filter_by(id=self._id).values(totals))
+        run, count = by_id(connection, tables.runs, [self._id])[self._id], stretches.cells(new)
+        seconds = run.seconds + sum(row["seconds"] for row in extents)
+        totals = {"computed": run.computed + count, "seconds": seconds}
+        rewrite(connection, tables.runs, [run._asdict() | totals], list(totals))
         return count
 
     def _record(self, failed: list[Failure]) -> None:
@@ -119,7 +130,8 @@ class Run:
 
     def _unclaimed(self, connection: Connection, rows: list[Row]) -> list[Row]:
         """The rows less the seeds that have a result."""
-        if not connection.scalar(sql.select(tables.revisions.c.id).filter_by(id=self._revision.id)):
+        kept = sql.select(tables.revisions.c.id).filter_by(id=self._revision.id, removed=None)
+        if not connection.scalar(kept):
             raise NotFoundError(f"{self._revision.name} was removed while it ran.")
         column = tables.extents.c.configuration_id
         return stretches.without(rows, stretches.stored(connection, column, _owners(rows)))

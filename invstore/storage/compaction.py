@@ -12,8 +12,7 @@ from sqlalchemy import Connection
 from invstore.errors import DamageError
 from invstore.seeds import ranges
 from invstore.storage import segments, stretches, tables
-from invstore.storage.catalog import Catalog
-from invstore.storage.files import Files
+from invstore.storage.ownership import Claim
 from invstore.storage.segments import Segment
 from invstore.storage.staging import staged
 from invstore.storage.statements import insert_all
@@ -25,9 +24,9 @@ _LARGEST = FAN_IN * _SMALL
 Group = dict[int, Segment]
 
 
-def compact(catalog: Catalog, files: Files) -> None:
+def compact(claim: Claim) -> None:
     """Merges whenever enough segments are of about one size, so a cell is copied a few times."""
-    with catalog.read() as connection:
+    with claim.catalog.read() as connection:
         used = segments.used(connection, tables.segments.c.rows < _SMALL)
     tiers: dict[object, Group] = defaultdict(dict)
     for own, segment in used.items():
@@ -35,14 +34,14 @@ def compact(catalog: Catalog, files: Files) -> None:
             tiers[frozenset(segment.variables), segment.rows.bit_length() // 4][own] = segment
     for tier in tiers.values():
         if len(tier) >= FAN_IN:
-            _merge(catalog, files, dict(list(tier.items())[:FAN_IN]))
+            _merge(claim, dict(list(tier.items())[:FAN_IN]))
 
 
-def compact_all(catalog: Catalog, files: Files) -> int:
+def compact_all(claim: Claim) -> int:
     """Merges all small segments, and rewrites those that are mostly unused. Returns their count."""
     extents = tables.extents
     query = sql.select(extents.c.segment_id, sql.func.sum(extents.c.stop - extents.c.start))
-    with catalog.read() as connection:
+    with claim.catalog.read() as connection:
         used = segments.used(connection)
         live = {own: int(n) for own, n in connection.execute(query.group_by(extents.c.segment_id))}
     sparse = {own for own, cells in live.items() if own in used and 2 * cells <= used[own].rows}
@@ -51,7 +50,7 @@ def compact_all(catalog: Catalog, files: Files) -> int:
         if own in sparse or (own in live and _is_small(segment)):
             alike[frozenset(segment.variables)][own] = segment
     groups = (group for candidates in alike.values() for group in _batches(candidates, live))
-    return sum(_merge(catalog, files, g) for g in groups if len(g) > 1 or sparse & g.keys())
+    return sum(_merge(claim, g) for g in groups if len(g) > 1 or sparse & g.keys())
 
 
 def _is_small(segment: Segment) -> bool:
@@ -70,17 +69,17 @@ def _batches(candidates: Group, live: dict[int, int]) -> Iterator[Group]:
     yield group
 
 
-def _merge(catalog: Catalog, files: Files, group: Group) -> int:
+def _merge(claim: Claim, group: Group) -> int:
     """Returns how many segments were merged. Damaged ones are left for `verify` to report."""
     column = tables.extents.c.segment_id
-    with catalog.read() as connection:
+    with claim.catalog.read() as connection:
         old = stretches.stored(connection, column, list(group))
     variables, pieces = next(iter(group.values())).variables, {}
     for own, segment in group.items():
         if mine := [extent for extent in old if extent["segment_id"] == own]:
             rows, lengths = np.array([(e["row"], e["stop"] - e["start"]) for e in mine]).T
             with suppress(DamageError):
-                found, places = segments.Reader(files, segment).read(
+                found, places = segments.Reader(claim.files, segment).read(
                     variables, rows, rows + lengths
                 )
                 pieces[own] = found[:, ranges(places, lengths)]
@@ -102,6 +101,6 @@ def _merge(catalog: Catalog, files: Files, group: Group) -> int:
         segments.retire(connection)
         return len(pieces)
 
-    write = partial(segments.write, files, variables=variables, values=values)
-    with staged(catalog, files, write, adopt) as merged:
+    write = partial(segments.write, claim.files, variables=variables, values=values)
+    with staged(claim, write, adopt) as merged:
         return merged

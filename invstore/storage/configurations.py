@@ -1,6 +1,6 @@
 """Settings and their configurations as catalog rows, which all experiments share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -9,31 +9,38 @@ from sqlalchemy import Connection
 
 from invstore.declaration.records import Grid, SettingRecord
 from invstore.storage.outcomes import Configuration
-from invstore.storage.statements import insert_all, now, select_in
+from invstore.storage.statements import (
+    by_id,
+    columns_in,
+    indexed,
+    insert_all,
+    rewrite,
+    select,
+    select_in,
+)
 from invstore.storage.tables import configurations, extents, failures, parameters, points, settings
 
 _SETTINGS_AT_ONCE = 5000
+# What a later release may know better, though the setting's results stay the same.
+_FACTS = ("parameters", "variables", "predictions")
 
 
-def by_id(connection: Connection, ids: Sequence[int]) -> dict[int, Configuration]:
+def with_ids(connection: Connection, ids: Sequence[int]) -> dict[int, Configuration]:
     """What the engine needs to compute these configurations."""
-    query = sql.select(*configurations.c["id", "setting_id", "n"])
-    rows = select_in(connection, query, configurations.c.id, ids)
-    wanted = sorted({row.setting_id for row in rows})
-    query = sql.select(*settings.c["id", "plain", "noise_key"])
-    shared = {row.id: row for row in select_in(connection, query, settings.c.id, wanted)}
+    rows = by_id(connection, configurations, ids)
+    shared = by_id(connection, settings, sorted({row.setting_id for row in rows.values()}))
     return {
         own: Configuration(own, shared[setting].plain, n, shared[setting].noise_key)
-        for own, setting, n in rows
+        for own, setting, n, *_ in rows.values()
     }
 
 
 def at(connection: Connection, revision: int, position: int) -> tuple[Configuration, str]:
     """The configuration at a point of a revision, and the identity that its setting was given."""
-    query = sql.select(configurations.c.id, settings.c.identity).join(settings).join(points)
-    point = points.c.revision_id == revision, points.c.position == position
-    own, identity = connection.execute(query.where(*point)).one()
-    return by_id(connection, [own])[own], identity
+    here = points.c.revision_id == revision, points.c.position == position
+    own = select(connection, points, *here)[0].configuration_id
+    query = sql.select(settings.c.identity).join(configurations).where(configurations.c.id == own)
+    return with_ids(connection, [own])[own], connection.scalars(query).one()
 
 
 def place(connection: Connection, revision: int, grid: Grid) -> None:
@@ -47,23 +54,31 @@ def place(connection: Connection, revision: int, grid: Grid) -> None:
         insert_all(connection, points, rows)
 
 
-def release(connection: Connection, revisions: sql.Select[Any]) -> None:
-    """Clears the points of these revisions, and starts the grace period of what stood there."""
-    own = points.c.revision_id.in_(revisions)
-    members = configurations.c.id.in_(sql.select(points.c.configuration_id).where(own))
-    connection.execute(configurations.update().where(members).values(released=now()))
-    connection.execute(points.delete().where(own))
+def preview(connection: Connection, grid: Grid) -> list[tuple[Configuration, str | None]]:
+    """What `place` would put at each point, and why it is not applicable. New ids are negative."""
+    known = _setting_ids(connection, grid.settings)
+    stored, new, found = _ids(connection, known.values()), dict[object, int](), []
+    for record in grid.settings:
+        for n in grid.layout.coordinates["n"].values:
+            own = stored.get((known.get(record.identity, 0), n))
+            own = own or new.setdefault((record.identity, n), -1 - len(new))
+            found.append(
+                (Configuration(own, record.packed, n, record.noise_key), _unmet(record, n))
+            )
+    return found
 
 
-def forget_released(connection: Connection, before: datetime) -> bool:
-    """Forgets, with their cells, those that no experiment has had since then. Were there any?"""
+def forget_unplaced(connection: Connection, before: datetime) -> bool:
+    """Forgets, with their cells, those that no revision has. Were there any?"""
+    released = configurations.c.released
     placed = sql.exists().where(points.c.configuration_id == configurations.c.id)
-    conditions = configurations.c.released <= before, ~placed
+    conditions = released.is_(None) | (released <= before), ~placed
+    if not select(connection, configurations, *conditions):
+        return False
     expired = sql.select(configurations.c.id).where(*conditions)
     for table in extents, failures:
         connection.execute(table.delete().where(table.c.configuration_id.in_(expired)))
-    if not connection.execute(configurations.delete().where(*conditions)).rowcount:
-        return False
+    connection.execute(configurations.delete().where(*conditions))
     for column in parameters.c.setting_id, settings.c.id:
         needed = sql.exists().where(configurations.c.setting_id == column)
         connection.execute(column.table.delete().where(~needed))
@@ -73,32 +88,27 @@ def forget_released(connection: Connection, before: datetime) -> bool:
 def _add_settings(connection: Connection, records: list[SettingRecord]) -> list[int]:
     """The id of each setting, after storing those that are new and renewing the others' facts."""
 
-    def stored() -> dict[str, int]:
-        query, keys = sql.select(*settings.c["identity", "id"]), [r.identity for r in records]
-        return dict(select_in(connection, query, settings.c.identity, keys))
-
     def facts(record: SettingRecord) -> dict[str, Any]:
-        """What a later release may know better, though the setting's results stay the same."""
-        names = ("parameters", "variables", "predictions")
-        return {name: getattr(record, name) for name in names}
+        return {name: getattr(record, name) for name in _FACTS}
 
-    old, distinct = stored(), {record.identity: record for record in records}.values()
-    if renewed := [facts(r) | {"key": old[r.identity]} for r in distinct if r.identity in old]:
-        connection.execute(settings.update().where(settings.c.id == sql.bindparam("key")), renewed)
+    distinct = {record.identity: record for record in records}
+    old = {row.identity: row for row in select_in(connection, settings.c.identity, [*distinct])}
+    if renewed := [row._asdict() | facts(distinct[key]) for key, row in old.items()]:
+        rewrite(connection, settings, renewed, _FACTS)
         stale = parameters.delete().where(parameters.c.setting_id == sql.bindparam("key"))
-        connection.execute(stale, [{"key": row["key"]} for row in renewed])
+        connection.execute(stale, [{"key": row["id"]} for row in renewed])
     new = [
         facts(r)
         | {"identity": r.identity, "family": r.family, "noise_key": r.noise_key, "plain": r.packed}
-        for r in distinct
+        for r in distinct.values()
         if r.identity not in old
     ]
     insert_all(connection, settings, new)
-    ids = stored()
+    ids = _setting_ids(connection, records)
     rows = [
         {"setting_id": ids[record.identity], "name": name, "number": None, "text": None}
-        | ({"text": v} if isinstance(v, str) else {"number": float(v)})
-        for record in distinct
+        | ({"text": indexed(v)} if isinstance(v, str) else {"number": float(v)})
+        for record in distinct.values()
         for name, v in record.parameters.items()
     ]
     insert_all(connection, parameters, rows)
@@ -109,23 +119,31 @@ def _add_configurations(
     connection: Connection, records: list[tuple[int, SettingRecord]], sizes: list[int]
 ) -> list[int]:
     """The id of each setting at each size, after storing those that are new."""
-
-    def stored() -> dict[tuple[int, int], tuple[int, str | None]]:
-        rows = select_in(
-            connection,
-            sql.select(*configurations.c["id", "setting_id", "n", "unmet"]),
-            configurations.c.setting_id,
-            [setting for setting, _ in records],
-        )
-        return {(setting, n): (own, unmet) for own, setting, n, unmet in rows}
-
-    wanted = {(s, n): r.unmet or r.unmet_sizes.get(n) for s, r in records for n in sizes}
-    old = stored()
-    changed = [pair for pair in wanted.keys() & old.keys() if wanted[pair] != old[pair][1]]
-    if renewed := [{"key": old[pair][0], "unmet": wanted[pair]} for pair in changed]:
-        own = configurations.c.id == sql.bindparam("key")
-        connection.execute(configurations.update().where(own), renewed)
+    wanted = {(s, n): _unmet(record, n) for s, record in records for n in sizes}
+    owners = sorted({setting for setting, _ in records})
+    old = {
+        (r.setting_id, r.n): r for r in select_in(connection, configurations.c.setting_id, owners)
+    }
+    changed = [pair for pair in wanted.keys() & old.keys() if wanted[pair] != old[pair].unmet]
+    renewed = [old[pair]._asdict() | {"unmet": wanted[pair]} for pair in changed]
+    rewrite(connection, configurations, renewed, ["unmet"])
     new = [{"setting_id": s, "n": n, "unmet": wanted[s, n]} for s, n in wanted if (s, n) not in old]
     insert_all(connection, configurations, new)
-    known = stored()
-    return [known[setting, n][0] for setting, _ in records for n in sizes]
+    known = _ids(connection, owners)
+    return [known[setting, n] for setting, _ in records for n in sizes]
+
+
+def _unmet(record: SettingRecord, n: int) -> str | None:
+    return record.unmet or record.unmet_sizes.get(n)
+
+
+def _setting_ids(connection: Connection, records: list[SettingRecord]) -> dict[str, int]:
+    query, keys = sql.select(*settings.c["identity", "id"]), [r.identity for r in records]
+    return dict(columns_in(connection, query, settings.c.identity, keys))
+
+
+def _ids(connection: Connection, owners: Iterable[int]) -> dict[tuple[int, int], int]:
+    """Of the configurations of these settings, by setting and n."""
+    query = sql.select(*configurations.c["id", "setting_id", "n"])
+    rows = columns_in(connection, query, configurations.c.setting_id, list(owners))
+    return {(setting, n): own for own, setting, n in rows}

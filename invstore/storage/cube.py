@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from invstore.errors import DamageError
+from invstore.errors import DamageError, InvstoreError
 from invstore.seeds import Ints, Seeds, even_step, ranges
-from invstore.storage import segments, snapshot
+from invstore.storage import marks, segments, snapshot
 from invstore.storage.catalog import Catalog
 from invstore.storage.files import Files
 from invstore.storage.revisions import Revision
@@ -134,13 +134,14 @@ class Cube:
     ) -> tuple[Spans, dict[int, Segment]]:
         state = self.snapshot
         members = np.unique(state.configurations[tile[:-1]]).tolist()
-        if not (self._catalog.exists and self._files.exists("")):
-            raise self._files.damage(
-                "",
-                "or its catalog is not there. If either has moved, open the store again and name "
-                "the new place. If this is a worker that does not share their disk, compute with "
-                'scheduler="threads"',
-            )
+        with self._files.translated(marks.NOTE):
+            is_marked = self._files.exists(marks.NOTE)
+        if not (is_marked and self._catalog.exists):
+            raise InvstoreError(
+                f"{self._files.address()} or its catalog is not there. If a disk is not mounted, "
+                "mount it. If either has moved, open the store again and name the new place. If "
+                'this is a worker that does not share their disk, compute with scheduler="threads".'
+            ) from None
         with self._catalog.read() as connection:
             new, owners = snapshot.extents(connection, members, state.layout.seeds)
         before, after = (set(s.segment[self._overlaps(s, tile)[0]].tolist()) for s in (old, new))

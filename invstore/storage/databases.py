@@ -1,5 +1,6 @@
-"""All that differs between SQLite and PostgreSQL: addresses, identities and transactions."""
+"""All that differs between SQLite and PostgreSQL: addresses, transactions and errors."""
 
+import re
 import sqlite3
 import weakref
 from pathlib import Path
@@ -7,23 +8,41 @@ from pathlib import Path
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from invstore.errors import InputError
+from invstore.errors import CorruptCatalogError, InputError, InvstoreError, LockedError, OutageError
+from invstore.storage.addresses import Address, local
 
-_LOCK_SECONDS = 600
-_CONNECT_SECONDS = "10"
+# The database waits this long for a lock. A longer wait is Python's, which Ctrl-C can end.
+_LOCK_MILLISECONDS = 250
+# A connection that has gone silent is given up, rather than waited on for hours.
+_CONNECTION = {
+    "connect_timeout": "10",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "tcp_user_timeout": "30000",
+}
+_WRITING = f"""
+    SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL lock_timeout = {_LOCK_MILLISECONDS};
+    SET LOCAL idle_in_transaction_session_timeout = '5min'
+"""
+_READING = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _MIGRATION_LOCK = 0x696E7673  # Any number that all processes agree on.
 _IDENTITY = """
     SELECT system_identifier, oid, 'header'::regclass::oid
     FROM pg_control_system(), pg_database WHERE datname = current_database()
 """
+# PostgreSQL's states for a lost connection, a deadlock, a lack of resources, a shutdown, and a
+# writer that was turned out because it stalled.
+_PASSING = ("08", "40", "53", "57P", "25P03")
 
 
-def url(address: str | Path) -> sql.URL:
+def url(address: Address) -> sql.URL:
     """The URL of a catalog, given as one or as a file. No complaint repeats the address."""
-    if isinstance(address, Path) or not any(sign in address for sign in (":/", "@", "password=")):
-        return sql.URL.create("sqlite", database=str(Path(address).expanduser().absolute()))
+    has_password = isinstance(address, str) and re.search(r"^[^/\\:]{2,}:.*@|password=", address)
+    if not has_password and (path := local(address)):
+        return sql.URL.create("sqlite", database=str(path))
     try:
-        parsed = sql.make_url(address)
+        parsed = sql.make_url(str(address))
     except sql.exc.ArgumentError, ValueError:
         parsed = sql.URL.create("none")
     backend = parsed.get_backend_name()
@@ -37,10 +56,15 @@ def url(address: str | Path) -> sql.URL:
     )
 
 
+def without_password(address: sql.URL) -> sql.URL:
+    query = {name: value for name, value in address.query.items() if "password" not in name}
+    return address._replace(password=None).set(query=query)
+
+
 def engine(address: sql.URL) -> sql.Engine:
     """Its transactions read, unless their option `purpose` is "write" or "migrate"."""
     if address.drivername == "sqlite":
-        return _sqlite(str(address.database))
+        return sqlite(str(address.database))
     return _postgresql(address)
 
 
@@ -51,14 +75,39 @@ def identity(connection: Connection, file: Path | None) -> str:
     return ".".join(map(str, connection.exec_driver_sql(_IDENTITY).one()))
 
 
-def in_memory() -> sql.Engine:
-    return _sqlite(":memory:")
+def is_sound(connection: Connection) -> bool:
+    """Reads the pages and the indexes of a SQLite file whole. A server looks after its own."""
+    if connection.dialect.name != "sqlite":
+        return True
+    pages = connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar()
+    return pages == "ok" and not connection.exec_driver_sql("PRAGMA foreign_key_check").first()
 
 
-def _sqlite(file: str) -> sql.Engine:
+def translated(error: BaseException, catalog: str) -> InvstoreError:
+    """What a driver's error means."""
+    code, state = getattr(error, "sqlite_errorcode", 0) & 0xFF, getattr(error, "sqlstate", "")
+    reason = f"{catalog}: {str(error).partition('\n')[0].rstrip('.')}."
+    if code == sqlite3.SQLITE_NOTADB:
+        return InputError(f"{catalog} is not an invstore catalog.")
+    if code == sqlite3.SQLITE_CORRUPT or "decode to UTF-8" in reason:
+        return CorruptCatalogError(catalog, "is corrupt")
+    if code == sqlite3.SQLITE_BUSY or state == "55P03":
+        return LockedError(f"{catalog} is locked by another process.")
+    # An error of the connection has no state, since it never reached the server.
+    is_lost = state is None and type(error).__name__ in (
+        "OperationalError",
+        "InterfaceError",
+        "ConnectionTimeout",
+    )
+    return (
+        OutageError(reason) if is_lost or str(state).startswith(_PASSING) else InvstoreError(reason)
+    )
+
+
+def sqlite(file: str) -> sql.Engine:
     def connect() -> sqlite3.Connection:
         # The driver's own transaction handling would leave reads and table changes outside BEGIN.
-        connection = sqlite3.connect(file, timeout=_LOCK_SECONDS, isolation_level=None)
+        connection = sqlite3.connect(file, timeout=_LOCK_MILLISECONDS / 1000, isolation_level=None)
         # The list of a large experiment's configurations would otherwise spill into a file.
         connection.execute("PRAGMA temp_store = MEMORY")
         return connection
@@ -68,18 +117,27 @@ def _sqlite(file: str) -> sql.Engine:
 
     @sql.event.listens_for(made, "begin")
     def begin(connection: Connection) -> None:
+        """Takes its lock at once, so that nothing else but COMMIT has to wait for one."""
         purpose = connection.get_execution_options().get("purpose")
-        # Not while migrating, where a delete must not cascade as tables are copied.
-        if purpose == "write":
-            connection.exec_driver_sql("PRAGMA foreign_keys = ON")
-        connection.exec_driver_sql("BEGIN IMMEDIATE" if purpose else "BEGIN")
+        steps = ["BEGIN", "PRAGMA schema_version"]
+        if purpose:
+            # On macOS only a full sync reaches the disk. Foreign keys are off while migrating,
+            # where a delete must not cascade as tables are copied.
+            pragmas = [
+                "fullfsync = ON",
+                "cache_spill = OFF",
+                f"foreign_keys = {purpose == 'write'}",
+            ]
+            steps = [*(f"PRAGMA {pragma}" for pragma in pragmas), "BEGIN IMMEDIATE"]
+        for step in steps:
+            connection.exec_driver_sql(step).close()
 
     return made
 
 
 def _postgresql(address: sql.URL) -> sql.Engine:
     full = address.set(drivername="postgresql+psycopg")
-    full = full.update_query_dict({"connect_timeout": _CONNECT_SECONDS, **full.query})
+    full = full.update_query_dict({**_CONNECTION, **full.query})
     try:
         # A plan that was prepared while the tables were small would stay as they grow.
         options = {"prepare_threshold": None}
@@ -89,10 +147,9 @@ def _postgresql(address: sql.URL) -> sql.Engine:
 
     @sql.event.listens_for(made, "begin")
     def begin(connection: Connection) -> None:
+        """A writer sees what was committed while it waited, and loses its turn if it stalls."""
         purpose = connection.get_execution_options().get("purpose")
-        # A writer must see what was committed while it waited for its turn.
-        level = "READ COMMITTED" if purpose else "REPEATABLE READ READ ONLY"
-        connection.exec_driver_sql(f"SET TRANSACTION ISOLATION LEVEL {level}")
+        connection.exec_driver_sql(_WRITING if purpose else _READING)
         if purpose == "migrate":
             connection.execute(sql.select(sql.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
 

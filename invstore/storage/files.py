@@ -16,10 +16,13 @@ from zarr.abc.store import Store
 from zarr.codecs import Crc32cCodec
 from zarr.storage import FsspecStore, LocalStore
 
-from invstore.errors import DamageError, InputError, InvstoreError, masked
+from invstore.errors import DamageError, InputError, InvstoreError, OutageError, masked
+from invstore.storage.addresses import Address, is_there, local
+from invstore.storage.credentials import Guarded, harmless
 from invstore.storage.syncing import sync
 
 METADATA = "zarr.json"
+_SHARING_VIOLATION = 32
 
 
 class Files(ABC):
@@ -61,6 +64,10 @@ class Files(ABC):
     def sync(self, name: str) -> None:
         """Returns once the folder would survive a loss of power."""
 
+    @abstractmethod
+    def may_pass(self, error: Exception) -> bool:
+        """Whether the error is worth waiting out."""
+
     @contextmanager
     def translated(self, name: str) -> Iterator[None]:
         """Whatever a disk or a network raises becomes an error that names the file."""
@@ -70,7 +77,8 @@ class Files(ABC):
             raise
         except Exception as error:
             reason = getattr(error, "strerror", None) or masked(str(error)) or repr(error)
-            raise InvstoreError(f"{self.address(name)}: {reason}.") from error
+            kind = OutageError if self.may_pass(error) else InvstoreError
+            raise kind(f"{self.address(name)}: {reason.rstrip('.')}.") from error
 
     def damage(self, name: str, problem: str) -> DamageError:
         return DamageError(self.address(name), problem)
@@ -128,12 +136,12 @@ class Folder(Files):
     def sizes(self, name: str) -> dict[str, int]:
         folder, sizes = self._root / name, {}
         with suppress(FileNotFoundError):  # Another process may be removing it.
-            for file in filter(Path.is_file, folder.rglob("*")):
+            for file in _below(folder)[0]:
                 sizes[file.relative_to(folder).as_posix()] = file.stat().st_size
         return sizes
 
     def exists(self, name: str) -> bool:
-        return (self._root / name).exists()
+        return is_there(self._root / name)
 
     def remove(self, name: str) -> None:
         while self.exists(name):
@@ -153,7 +161,13 @@ class Folder(Files):
 
     def sync(self, name: str) -> None:
         path = self._root / name
-        sync(*path.rglob("*"), path, path.parent, self._root, self._root.parent)
+        files, folders = _below(path)
+        sync(*files, *folders, path.parent, self._root, self._root.parent)
+
+    def may_pass(self, error: Exception) -> bool:
+        # A network disk that is away, or on Windows a file that another program has open.
+        is_away = getattr(error, "errno", None) in (errno.ESTALE, errno.ENOTCONN, errno.ETIMEDOUT)
+        return is_away or getattr(error, "winerror", None) == _SHARING_VIOLATION
 
 
 class Bucket(Files):
@@ -162,7 +176,8 @@ class Bucket(Files):
     def __init__(self, url: str, options: Mapping[str, Any]) -> None:
         import fsspec
 
-        self._url, self._options = url.rstrip("/"), options
+        self._url = url = url.rstrip("/")
+        self._arguments = Guarded("", url, masked(url)), guarded(masked(url), options)
         try:
             # A listing that another process has changed must not be remembered.
             self._fs, self._root = fsspec.url_to_fs(self._url, use_listings_cache=False, **options)
@@ -172,7 +187,7 @@ class Bucket(Files):
             raise InputError(f"{self.address()} cannot be opened: {reason}") from None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Bucket, (self._url, self._options)
+        return Bucket, self._arguments
 
     def address(self, name: str = "") -> str:
         return f"{masked(self._url)}/{name}".rstrip("/")
@@ -194,7 +209,11 @@ class Bucket(Files):
         return {path.removeprefix(f"{self._at(name)}/"): info["size"] for path, info in found}
 
     def exists(self, name: str) -> bool:
-        return bool(self._fs.exists(self._at(name)))
+        try:  # The file system's own `exists` may take a server that is away for a no.
+            self._fs.info(self._at(name))
+        except FileNotFoundError:
+            return False
+        return True
 
     def remove(self, name: str) -> None:
         for file in sorted(self.sizes(name), key=lambda file: file != METADATA):
@@ -213,17 +232,31 @@ class Bucket(Files):
     def sync(self, name: str) -> None:
         """An object is durable once it is written."""
 
+    def may_pass(self, error: Exception) -> bool:
+        return not isinstance(error, PermissionError | ValueError | TypeError | LookupError)
+
     def _at(self, name: str) -> str:
         return f"{self._root}/{name}".rstrip("/")
 
 
-def at(address: str, options: Mapping[str, Any]) -> Files:
+def at(address: Address, options: Mapping[str, Any]) -> Files:
     """The files at a path or a URL."""
-    address = address.removeprefix("file://")
-    if "://" in address:
-        return Bucket(address, options)
-    return Folder(Path(address).expanduser().absolute())
+    return Folder(path) if (path := local(address)) else Bucket(str(address), options)
+
+
+def guarded(place: str, options: Mapping[str, Any]) -> Guarded[dict[str, Any]]:
+    return Guarded(place, dict(options), harmless(options))
 
 
 def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _below(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The files and the folders. Unlike `rglob`, it does not pass over what it may not read."""
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    found = list(folder.walk(on_error=fail))
+    return [own / name for own, _, names in found for name in names], [own for own, *_ in found]

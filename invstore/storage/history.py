@@ -8,9 +8,9 @@ from sqlalchemy import Connection
 
 from invstore.declaration.records import Layout
 from invstore.storage import tables
-from invstore.storage.revisions import Revision
-from invstore.storage.statements import select_in
-from invstore.storage.tables import configurations, experiments, extents, points, revisions
+from invstore.storage.revisions import IS_KEPT, Revision, named
+from invstore.storage.statements import columns_in, select
+from invstore.storage.tables import configurations, extents, points, revisions
 
 Record = dict[str, Any]
 
@@ -23,16 +23,15 @@ _TOTALS = sql.func.sum(extents.c.stop - extents.c.start), sql.func.sum(extents.c
 
 def runs(connection: Connection) -> list[Record]:
     """Every run that had cells to compute. One that was cut short has no `finished`."""
-    query = sql.select(tables.runs.c.id.label("run"), *tables.runs.c[RUN_COLUMNS[1:]])
-    return [row._asdict() for row in connection.execute(query.order_by(tables.runs.c.id))]
+    rows = (row._asdict() | {"run": row.id} for row in select(connection, tables.runs))
+    return [{name: row[name] for name in RUN_COLUMNS} for row in rows]
 
 
 def revisions_of(connection: Connection, name: str) -> list[Record]:
-    query = sql.select(
-        revisions.c.number.label("revision"), *revisions.c["declared", "declaration"]
-    )
-    query = query.join(experiments).where(experiments.c.name == name).order_by(revisions.c.number)
-    return [row._asdict() for row in connection.execute(query)]
+    return [
+        {"revision": row.number, "declared": row.declared, "declaration": row.declaration}
+        for row in select(connection, revisions, named(name), IS_KEPT)
+    ]
 
 
 def timings(connection: Connection, revision: Revision, layout: Layout) -> list[Record]:
@@ -54,7 +53,7 @@ def timings(connection: Connection, revision: Revision, layout: Layout) -> list[
 def costs(connection: Connection, ids: Sequence[int]) -> dict[int, float]:
     """The seconds that a cell has taken, for those of the configurations that have results."""
     column = extents.c.configuration_id
-    rows = select_in(connection, sql.select(column, *_TOTALS).group_by(column), column, ids)
+    rows = columns_in(connection, sql.select(column, *_TOTALS).group_by(column), column, ids)
     return {own: seconds / int(cells) for own, cells, seconds in rows}
 
 

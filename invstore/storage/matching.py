@@ -11,7 +11,8 @@ from sqlalchemy import Connection
 from invstore.declaration.filters import Filter
 from invstore.errors import InputError, suggestion
 from invstore.seeds import Ints
-from invstore.storage.statements import integers
+from invstore.storage.revisions import IS_KEPT
+from invstore.storage.statements import indexed, integers
 from invstore.storage.tables import (
     configurations,
     experiments,
@@ -48,7 +49,9 @@ class Points(NamedTuple):
 
 
 def matching(connection: Connection, filters: list[Filter], known: Known) -> Points:
-    statement = _POINTS
+    statement = _POINTS.where(
+        points.c.revision_id.not_in(sql.select(revisions.c.id).where(~IS_KEPT))
+    )
     for wanted in filters:
         if len(wanted.numbers) + len(wanted.texts) > _MAX_VALUES and wanted.name != "seed":
             raise InputError(f"{wanted.name} has over {_MAX_VALUES:,} values. Give a range.")
@@ -68,7 +71,7 @@ def matching(connection: Connection, filters: list[Filter], known: Known) -> Poi
             statement = statement.where(revision.in_(own.where(_text(experiments.c.name, wanted))))
         elif wanted.name == "label":
             # A label that has commas, or starts with =, is not read as anything else.
-            typed = sql.exists().where(labels.c.text == wanted.typed)
+            typed = sql.exists().where(labels.c.text == indexed(wanted.typed or ""))
             if connection.scalar(sql.select(typed)):
                 wanted = wanted._replace(texts=(str(wanted.typed),))
             holds = points.c.position // labels.c.stride % labels.c.length == labels.c.place
@@ -126,14 +129,16 @@ def _meets(table: Any, wanted: Filter) -> Any:
         return sql.and_(named, number.between(*map(float, wanted.bounds)))
     ways = [sql.and_(named, number.in_([float(v) for v in wanted.numbers]))] * bool(wanted.numbers)
     if wanted.texts or not ways:
-        ways.append(sql.and_(named, number.is_(None), table.c.text.in_(wanted.texts)))
+        ways.append(
+            sql.and_(named, number.is_(None), table.c.text.in_([*map(indexed, wanted.texts)]))
+        )
     return sql.or_(*ways)
 
 
 def _text(column: sql.Column[str], wanted: Filter) -> Any:
     if wanted.bounds:
         raise InputError(f"{wanted.name} is text, and so takes no range.")
-    return column.in_(wanted.texts)
+    return column.in_([*map(indexed, wanted.texts)])
 
 
 def _whole(column: sql.Column[int], wanted: Filter) -> Any:

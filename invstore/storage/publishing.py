@@ -1,81 +1,118 @@
 """Numbers the published cubes, `results/NAME/vN.zarr`, which plain `xarray.open_zarr` reads."""
 
 import itertools
-from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from invstore.storage import groups, segments
-from invstore.storage.catalog import Catalog
+from invstore.storage import groups, revisions, segments, snapshot, tables
 from invstore.storage.cube import cube_of
-from invstore.storage.files import METADATA, Files
+from invstore.storage.files import METADATA
 from invstore.storage.revisions import Revision
 from invstore.storage.site import Site
 from invstore.storage.snapshot import Snapshot
 from invstore.storage.staging import staged
-from invstore.storage.tables import cubes, revisions
+from invstore.storage.statements import insert_all, now, rewrite, select, update
+from invstore.storage.tables import cubes
 
 
-def folder(name: str, number: int) -> str:
-    return f"{name}/v{number}.zarr"
+class Number(NamedTuple):
+    """Which cube. Its row will do too."""
+
+    name: str
+    number: int
 
 
-def publish(site: Site, revision: Revision, snapshot: Snapshot) -> Path | str:
+def folder(cube: Number) -> str:
+    return f"{cube.name}/v{cube.number}.zarr"
+
+
+def publish(site: Site, revision: Revision, state: Snapshot) -> Path | str:
     """The published cube of this snapshot, written now unless it exists."""
-    name, counts = revision.name, snapshot.counts
+    name, counts = revision.name, state.counts
     # Cells never change, so within a revision these counts tell snapshots apart.
-    state = {"revision_id": revision.id, "done": counts.done, "failed": counts.failed}
+    facts = {"revision_id": revision.id, "done": counts.done, "failed": counts.failed}
 
-    def existing(connection: Connection) -> str | None:
-        numbers = connection.scalars(sql.select(cubes.c.number).filter_by(**state, removed=False))
-        paths = [folder(name, number) for number in numbers]
+    def existing(connection: Connection) -> Any:
+        rows = present(connection, *(cubes.c[key] == value for key, value in facts.items()))
         with files.translated(name):
-            return next((path for path in paths if files.exists(f"{path}/{METADATA}")), None)
+            return next((r for r in rows if files.exists(f"{folder(r)}/{METADATA}")), None)
 
     def write(draft: str) -> tuple[str, str]:
-        cube, path = cube_of(revision, snapshot, site.catalog, files), segments.folder(draft)
+        cube, path = cube_of(revision, state, site.catalog, files), segments.folder(draft)
         return path, groups.write(cube, files, path)
 
     def number(connection: Connection, _: int, written: tuple[str, str]) -> tuple[str, str | None]:
         """Where the cube is to be, and the draft to move there."""
-        if path := existing(connection):
-            return path, None
+        if found := existing(connection):
+            return folder(found), None
         draft, checksum = written
         last = connection.scalar(sql.select(sql.func.max(cubes.c.number)).filter_by(name=name))
         with files.translated(name):
-            later = itertools.count((last or 0) + 1)
-            new = next(n for n in later if not files.exists(folder(name, n)))
-        row = {"name": name, "number": new, "checksum": checksum, "removed": False}
-        connection.execute(cubes.insert().values(row | state))
-        return folder(name, new), draft
+            later = (Number(name, n) for n in itertools.count((last or 0) + 1))
+            new = next(own for own in later if not files.exists(folder(own)))
+        row = new._asdict() | facts | {"checksum": checksum, "removed": False}
+        insert_all(connection, cubes, [row])
+        retire(connection, name)
+        return folder(new), draft
 
     with site.catalog.read() as connection:
         files = site.files(connection)
-        if path := existing(connection):
-            return files.address(path)
+        found = existing(connection)
+    if found and found.unused_since and not site.catalog.read_only:
+        with site.catalog.write() as connection:  # It is wanted again: its grace period restarts.
+            update(connection, cubes, *_the(found), unused_since=None)
+            retire(connection, name)
+    if found:
+        return files.address(folder(found))
     with site.catalog.write() as connection:
-        files = site.claim(connection)
-    with staged(site.catalog, files, write, number) as (path, draft), files.translated(path):
+        claim = site.claim(connection)
+    files = claim.files
+    with staged(claim, write, number) as (path, draft), files.translated(path):
         if draft:
             files.move(draft, path)
     return files.address(path)
 
 
-def remove(catalog: Catalog, files: Files, name: str, number: int) -> None:
-    path = folder(name, number)
-    with files.translated(path):
-        files.remove(path)
-    with catalog.write() as connection:
-        connection.execute(cubes.update().filter_by(name=name, number=number).values(removed=True))
+def present(connection: Connection, *conditions: Any) -> list[Any]:
+    """The rows of the cubes that have not been deleted."""
+    return select(connection, cubes, ~cubes.c.removed, *conditions)
 
 
-def superseded(connection: Connection) -> list[tuple[str, int]]:
-    """All but the newest cube of each experiment that is still there."""
-    exists = cubes.c.revision_id.in_(sql.select(revisions.c.id))
-    query = sql.select(*cubes.c["name", "number"], exists).where(~cubes.c.removed)
-    rows: Sequence[Any] = connection.execute(query.order_by(cubes.c.number)).all()
-    newest = {name: number for name, number, is_there in rows if is_there}
-    return [(name, number) for name, number, _ in rows if newest.get(name) != number]
+def retire(connection: Connection, name: str | None = None) -> None:
+    """Starts the grace period of all cubes but the newest of each experiment's newest revision."""
+    rows = present(connection, *([cubes.c.name == name] if name else []))
+    kept = set(connection.scalars(sql.select(tables.revisions.c.id).where(revisions.IS_KEPT)))
+    ranked = sorted((r for r in rows if r.revision_id in kept), key=lambda r: r.revision_id)
+    current = {row.name: row.number for row in ranked}
+    changed = [
+        row._asdict() | {"unused_since": None if row.unused_since else now()}
+        for row in rows
+        if (current.get(row.name) == row.number) == bool(row.unused_since)
+    ]
+    rewrite(connection, cubes, changed, ["unused_since"])
+
+
+def superseded(connection: Connection, before: datetime, irreplaceable: bool) -> list[Any]:
+    """The cubes superseded by then. Unless `irreplaceable`, only those that can be made again."""
+
+    def is_a_copy(row: Any) -> bool:
+        query = sql.select(tables.revisions.c.number).filter_by(id=row.revision_id, removed=None)
+        if not (number := connection.scalar(query)):
+            return False
+        state = snapshot.take(connection, revisions.find(connection, row.name, number))
+        return bool(state.counts.done >= row.done)
+
+    rows = present(connection, cubes.c.unused_since <= before)
+    return [row for row in rows if irreplaceable or is_a_copy(row)]
+
+
+def forget(connection: Connection, cube: Number) -> None:
+    update(connection, cubes, *_the(cube), removed=True)
+
+
+def _the(cube: Number) -> tuple[Any, Any]:
+    return cubes.c.name == cube.name, cubes.c.number == cube.number

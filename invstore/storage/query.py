@@ -20,23 +20,16 @@ from invstore.seeds import Ints, Seeds
 from invstore.storage import snapshot
 from invstore.storage.cube import Cube, Declared
 from invstore.storage.matching import Known, Points, matching
+from invstore.storage.revisions import IS_KEPT
+from invstore.storage.seals import BrokenSealError
 from invstore.storage.site import Site
-from invstore.storage.statements import select_in
-from invstore.storage.tables import (
-    extents,
-    revisions,
-    settings,
-)
+from invstore.storage.statements import by_id, columns_in
+from invstore.storage.tables import configurations, extents, revisions, settings
 
 _ALL_SEEDS = 2**62
 
-_SETTINGS = sql.select(*settings.c["id", "family", "parameters", "variables", "predictions"])
-_later = revisions.alias()
-_REVISIONS = sql.select(
-    *revisions.c["id", "seeds", "variables"],
-    sql.exists()
-    .where(_later.c.experiment_id == revisions.c.experiment_id, _later.c.id > revisions.c.id)
-    .label("superseded"),
+_NEWEST = (
+    sql.select(sql.func.max(revisions.c.id)).where(IS_KEPT).group_by(revisions.c.experiment_id)
 )
 _ENDS = sql.select(extents.c.configuration_id, sql.func.max(extents.c.stop)).group_by(
     extents.c.configuration_id
@@ -46,9 +39,9 @@ _ENDS = sql.select(extents.c.configuration_id, sql.func.max(extents.c.stop)).gro
 def query(site: Site, filters: list[Filter], known: Known) -> Cube:
     with site.catalog.read() as connection:
         found = matching(connection, filters, known)
-        sources = _rows(connection, _REVISIONS, found.revision)
-        facts = _rows(connection, _SETTINGS, found.setting)
-        limits = _limits(connection, found, sources, any(f.name == "revision" for f in filters))
+        sources = by_id(connection, revisions, _distinct(found.revision))
+        facts = by_id(connection, settings, _distinct(found.setting))
+        limits = _limits(connection, found, any(f.name == "revision" for f in filters))
         found, limits = found.only(limits > 0), limits[limits > 0]
         newest = _newest(found, facts)
         found, limits = found.only(newest), limits[newest]
@@ -59,6 +52,7 @@ def query(site: Site, filters: list[Filter], known: Known) -> Cube:
         place = np.empty_like(order)
         place[order] = is_first.cumsum() - 1
         setting, n, ids, _, is_unmet = found.only(order[is_first])
+        _require_sealed(connection, ids, setting, n)
         declared, long_names = _declared(found.revision, place, limits, sources)
         used = {name for own in _distinct(setting) for name in facts[own].variables}
         layout = Layout(
@@ -71,18 +65,19 @@ def query(site: Site, filters: list[Filter], known: Known) -> Cube:
         return Cube(state, site.catalog, site.files(connection), {}, declared)
 
 
-def _rows(connection: Connection, query: sql.Select[Any], ids: Ints) -> dict[int, Any]:
-    column: Any = query.selected_columns.id
-    return {row.id: row for row in select_in(connection, query, column, _distinct(ids))}
+def _require_sealed(connection: Connection, ids: Ints, setting: Ints, n: Ints) -> None:
+    """What an index said of the configurations must be what their rows say."""
+    rows = by_id(connection, configurations, ids.tolist())
+    if [rows[own][1:3] for own in ids.tolist()] != list(zip(setting, n, strict=True)):
+        raise BrokenSealError(configurations.name)
 
 
-def _limits(connection: Connection, found: Points, sources: dict[int, Any], whole: bool) -> Ints:
+def _limits(connection: Connection, found: Points, whole: bool) -> Ints:
     """For each point, the seed below which its revision's seeds count."""
     limits = np.full(found.n.size, _ALL_SEEDS)
-    superseded = [own for own, row in sources.items() if row.superseded and not whole]
-    is_old = np.isin(found.revision, superseded)
+    is_old = ~np.isin(found.revision, connection.scalars(_NEWEST).all()) & (not whole)
     old = found.configuration[is_old]
-    ends = dict(select_in(connection, _ENDS, extents.c.configuration_id, _distinct(old)))
+    ends = dict(columns_in(connection, _ENDS, extents.c.configuration_id, _distinct(old)))
     limits[is_old] = [ends.get(own, 0) for own in old.tolist()]
     return limits
 

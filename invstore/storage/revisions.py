@@ -11,7 +11,18 @@ from invstore.declaration.records import Coordinate, Grid, Layout
 from invstore.errors import InputError, NotFoundError, suggestion
 from invstore.seeds import Seeds
 from invstore.storage import configurations
-from invstore.storage.statements import insert, insert_all, now, select_in
+from invstore.storage.seals import BrokenSealError
+from invstore.storage.statements import (
+    by_id,
+    columns_in,
+    indexed,
+    insert,
+    insert_all,
+    now,
+    select,
+    update,
+    whole,
+)
 from invstore.storage.tables import (
     attachments,
     coordinates,
@@ -21,6 +32,8 @@ from invstore.storage.tables import (
     revisions,
 )
 
+IS_KEPT = revisions.c.removed.is_(None)
+
 
 class Revision(NamedTuple):
     """One version of a declared experiment."""
@@ -28,28 +41,36 @@ class Revision(NamedTuple):
     name: str
     revision: int
     id: int
-    experiment_id: int
     fingerprint: str
     declaration: dict[str, Any]  # With its long arrays by their hashes.
+    origin: str | None  # The file that declared it, seen from the store's folder.
 
     def __repr__(self) -> str:
         return f"Revision(name={self.name!r}, revision={self.revision})"
 
 
-def names(connection: Connection) -> list[str]:
-    return sorted(connection.scalars(sql.select(experiments.c.name)))
+def names(connection: Connection, removed: bool = False) -> list[str]:
+    """The experiments, or else those that have removed revisions."""
+    owners = sql.select(revisions.c.experiment_id).where(~IS_KEPT if removed else IS_KEPT)
+    return sorted(row.name for row in select(connection, experiments, experiments.c.id.in_(owners)))
+
+
+def named(name: str) -> Any:
+    """The condition that a revision is one of this experiment."""
+    if not isinstance(name, str):
+        raise InputError(f"give the name of an experiment, not {name!r:.60}.")
+    return revisions.c.experiment_id.in_(sql.select(experiments.c.id).filter_by(name=name))
+
+
+def all_of(connection: Connection, name: str) -> list[Revision]:
+    return [_revision(name, row) for row in select(connection, revisions, named(name), IS_KEPT)]
 
 
 def lookup(connection: Connection, name: str, number: int | None = None) -> Revision | None:
     """That revision of the experiment, by default the newest, if there is one."""
-    if not isinstance(name, str):
-        raise InputError(f"give the name of an experiment, not {name!r:.60}.")
-    columns = revisions.c["number", "id", "experiment_id", "fingerprint", "declaration"]
-    query = sql.select(*columns).join(experiments).where(experiments.c.name == name)
-    if number is not None:
-        query = query.where(revisions.c.number == int(number))
-    row = connection.execute(query.order_by(revisions.c.number.desc()).limit(1)).first()
-    return Revision(name, *row) if row else None
+    chosen = [] if number is None else [revisions.c.number == int(number)]
+    row = _last(connection, name, IS_KEPT, *chosen)
+    return _revision(name, row) if row else None
 
 
 def find(connection: Connection, name: str, number: int | None = None) -> Revision:
@@ -59,28 +80,43 @@ def find(connection: Connection, name: str, number: int | None = None) -> Revisi
     if newest := lookup(connection, name):
         raise NotFoundError(f"{name} has no revision {number}. Its newest is {newest.revision}.")
     raise NotFoundError(
-        f"the store has no experiment {name}. {suggestion(name, names(connection))}"
+        removal_notice(connection, name)
+        or f"the store has no experiment {name}. {suggestion(name, names(connection))}"
     )
 
 
-def add(connection: Connection, text: dict[str, Any], fingerprint: str, grid: Grid) -> Revision:
+def removal_notice(connection: Connection, name: str) -> str | None:
+    is_removed = name in names(connection, removed=True)
+    return f"{name} was removed. The command restore brings it back." if is_removed else None
+
+
+def number_for(connection: Connection, name: str, fingerprint: str) -> int:
+    """The number that a declaration has or would get. A removed revision keeps its own."""
+    last = _last(connection, name)
+    return int(last.number + (last.fingerprint != fingerprint)) if last else 1
+
+
+def add(
+    connection: Connection, text: dict[str, Any], fingerprint: str, grid: Grid, origin: str | None
+) -> Revision:
     """Stores a declaration as the experiment's newest revision, unless it is that already."""
     name, layout = text["name"], grid.layout
-    newest = lookup(connection, name)
-    if newest and newest.fingerprint == fingerprint:
-        return newest
-    experiment = newest.experiment_id if newest else insert(connection, experiments, name=name)
+    number = number_for(connection, name, fingerprint)
+    if update(connection, revisions, named(name), revisions.c.number == number, removed=None):
+        return find(connection, name)
+    experiment = connection.scalar(sql.select(experiments.c.id).filter_by(name=name))
     revision = insert(
         connection,
         revisions,
-        experiment_id=experiment,
-        number=newest.revision + 1 if newest else 1,
+        experiment_id=experiment or insert(connection, experiments, name=name),
+        number=number,
         fingerprint=fingerprint,
         declared=now(),
         declaration=text,
         dimensions=layout.dimensions,
         seeds=layout.seeds.declared,
         variables=layout.variables,
+        origin=origin,
     )
     rows = [
         {
@@ -99,47 +135,39 @@ def add(connection: Connection, text: dict[str, Any], fingerprint: str, grid: Gr
     return find(connection, name)
 
 
-def remove(connection: Connection, name: str) -> None:
-    """Its cells stay for a grace period, in which declaring it again brings them back."""
-    experiment = find(connection, name).experiment_id
-    own = sql.select(revisions.c.id).filter_by(experiment_id=experiment)
-    configurations.release(connection, own)
-    for table in coordinates, labels, mentions:
-        connection.execute(table.delete().where(table.c.revision_id.in_(own)))
-    connection.execute(revisions.delete().filter_by(experiment_id=experiment))
-    connection.execute(experiments.delete().filter_by(id=experiment))
-    mentioned = sql.select(mentions.c.attachment_id)
-    connection.execute(attachments.delete().where(attachments.c.id.not_in(mentioned)))
-
-
 def layout(connection: Connection, revision: Revision) -> Layout:
-    query = sql.select(*revisions.c["dimensions", "seeds", "variables"])
-    dimensions, seeds, variables = connection.execute(query.filter_by(id=revision.id)).one()
-    rows = connection.execute(
-        sql.select(coordinates).filter_by(revision_id=revision.id).order_by(coordinates.c.position)
-    )
+    own = by_id(connection, revisions, [revision.id])[revision.id]
+    rows = select(connection, coordinates, coordinates.c.revision_id == revision.id)
+    found = {row.name: Coordinate(tuple(row.dimensions), _decoded(row.entries)) for row in rows}
+    if not found.keys() >= set(own.dimensions):
+        raise BrokenSealError(coordinates.name)
     return Layout(
-        dimensions=tuple(dimensions),
-        coordinates={
-            row.name: Coordinate(tuple(row.dimensions), _decoded(row.entries)) for row in rows
-        },
-        seeds=Seeds(seeds),
-        variables=variables,
+        dimensions=tuple(own.dimensions),
+        coordinates=found,
+        seeds=Seeds(own.seeds),
+        variables=own.variables,
     )
 
 
 def attached(connection: Connection, revision: Revision) -> dict[str, bytes]:
     """The arrays and the code that the revision mentions, by their hashes."""
-    query = sql.select(*attachments.c["digest", "content"]).join(mentions)
-    rows = connection.execute(query.where(mentions.c.revision_id == revision.id))
-    return {row.digest: row.content for row in rows}
+    links = select(connection, mentions, mentions.c.revision_id == revision.id)
+    rows = by_id(connection, attachments, [link.attachment_id for link in links])
+    return {row.digest: row.content for row in rows.values()}
 
 
 def attachment(connection: Connection, digest: str) -> bytes | None:
-    content: bytes | None = connection.scalar(
-        sql.select(attachments.c.content).filter_by(digest=digest)
-    )
-    return content
+    rows = select(connection, attachments, attachments.c.digest == digest)
+    return rows[0].content if rows else None
+
+
+def _last(connection: Connection, name: str, *conditions: Any) -> Any:
+    query = revisions.select().where(named(name), *conditions)
+    return next(iter(whole(connection, query.order_by(revisions.c.number.desc()).limit(1))), None)
+
+
+def _revision(name: str, row: Any) -> Revision:
+    return Revision(name, row.number, row.id, row.fingerprint, row.declaration, row.origin)
 
 
 def _encoded(values: list[Any]) -> dict[str, list[Any]]:
@@ -158,13 +186,13 @@ def _add_labels(connection: Connection, revision: int, layout: Layout) -> None:
         if f"{key}_kind" in layout.coordinates:
             stride = math.prod(layout.shape[layout.dimensions.index(key) + 1 :]) if along else 1
             axis = {"revision_id": revision, "stride": stride, "length": len(values)}
-            rows += [axis | {"text": text, "place": place} for place, text in enumerate(values)]
+            rows += [axis | {"text": indexed(v), "place": place} for place, v in enumerate(values)]
     insert_all(connection, labels, rows)
 
 
 def _attach(connection: Connection, revision: int, contents: Mapping[str, bytes]) -> None:
     query = sql.select(*attachments.c["digest", "id"])
-    ids = dict(select_in(connection, query, attachments.c.digest, list(contents)))
+    ids = dict(columns_in(connection, query, attachments.c.digest, list(contents)))
     for digest in contents.keys() - ids.keys():
         ids[digest] = insert(connection, attachments, digest=digest, content=contents[digest])
     links = [{"revision_id": revision, "attachment_id": own} for own in ids.values()]

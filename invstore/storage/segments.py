@@ -6,7 +6,7 @@ read touches only the metrics and the stretches that it needs.
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from invstore.seeds import Ints, even_step
 from invstore.storage import tables
 from invstore.storage.files import METADATA, Files, checksum
 from invstore.storage.shards import Floats, Shard
-from invstore.storage.statements import now, select_in, stamp
+from invstore.storage.statements import by_id, now, stamp, update, whole
 
 BLOCK_ROWS = 2**13
 _FOLDER = "_segments"  # No experiment's name starts with an underscore.
@@ -32,22 +32,21 @@ class Segment(NamedTuple):
     checksum: str
 
 
-_ALL = sql.select(*tables.segments.c["id", *Segment._fields])
 IS_USED = tables.segments.c.unused_since.is_(None)
 
 
 def used(connection: Connection, *conditions: Any, newest: int | None = None) -> dict[int, Segment]:
     """Those that extents may point at, the oldest first."""
-    query = _ALL.where(IS_USED, *conditions).order_by(tables.segments.c.id.desc()).limit(newest)
-    return _listed(connection.execute(query).all()[::-1])
+    query = tables.segments.select().where(IS_USED, *conditions).limit(newest)
+    return _listed(whole(connection, query.order_by(tables.segments.c.id.desc()))[::-1])
 
 
-def by_id(connection: Connection, ids: Sequence[int]) -> dict[int, Segment]:
-    return _listed(select_in(connection, _ALL, tables.segments.c.id, ids))
+def with_ids(connection: Connection, ids: Sequence[int]) -> dict[int, Segment]:
+    return _listed(by_id(connection, tables.segments, ids).values())
 
 
-def _listed(rows: Sequence[Any]) -> dict[int, Segment]:
-    return {own: Segment(*fields) for own, *fields in rows}
+def _listed(rows: Iterable[Any]) -> dict[int, Segment]:
+    return {row.id: Segment(row.name, row.rows, row.variables, row.checksum) for row in rows}
 
 
 def folder(name: str) -> str:
@@ -103,12 +102,11 @@ def block_rows(rows: int) -> int:
 def use(connection: Connection, own: int, segment: Segment) -> None:
     """Records that extents point at the segment from now on."""
     facts = segment._asdict() | {"unused_since": None, "stamp": stamp(connection)}
-    connection.execute(tables.segments.update().filter_by(id=own).values(facts))
+    update(connection, tables.segments, tables.segments.c.id == own, **facts)
 
 
 def retire(connection: Connection, since: datetime | None = None) -> None:
     """Starts the grace period of the segments that no extent points at any more."""
     table = tables.segments
     needed = sql.exists().where(tables.extents.c.segment_id == table.c.id)
-    update = table.update().where(IS_USED, ~needed)
-    connection.execute(update.values(unused_since=since or now()))
+    update(connection, table, IS_USED, ~needed, unused_since=since or now())

@@ -1,5 +1,6 @@
 """What exists of some configurations at one moment."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,27 +10,17 @@ import numpy as np
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from invstore.declaration.records import Layout
+from invstore.declaration.records import Grid, Layout
 from invstore.seeds import Ints, Seeds, Span, gaps
-from invstore.storage import revisions, segments, tables
+from invstore.storage import configurations, revisions, segments, tables
+from invstore.storage.outcomes import Configuration
 from invstore.storage.revisions import Revision
+from invstore.storage.seals import BrokenSealError
 from invstore.storage.segments import Segment
-from invstore.storage.statements import batches, integers, select_in, stamp
+from invstore.storage.statements import batches, by_id, integers, records, stamp
 
 # Configurations: a query for their ids, or the ids.
 Members = sql.Select[Any] | list[int]
-
-_EXTENTS = sql.select(
-    *tables.extents.c["configuration_id", "start", "stop", "segment_id"],
-    tables.extents.c.row - tables.extents.c.start,
-    tables.extents.c.run_id,
-)
-_FAILURES = sql.select(
-    *tables.failures.c["configuration_id", "start", "stop"],
-    *(sql.literal_column("0").label(name) for name in ("segment", "offset")),
-    tables.failures.c.run_id,
-)
-_RUNS = sql.select(*tables.runs.c["id", "started", "host", "versions"])
 
 
 class Spans(NamedTuple):
@@ -104,8 +95,20 @@ def take(connection: Connection, revision: Revision) -> Snapshot:
     unmet = sql.select(tables.configurations.c.id).where(
         tables.configurations.c.unmet.is_not(None), tables.configurations.c.id.in_(members)
     )
-    placed = integers(connection, members.order_by(points.c.position)).reshape(layout.shape)
+    rows = records(connection, points, points.c.revision_id == revision.id)
+    if rows.size != math.prod(layout.shape):
+        raise BrokenSealError(points.name)
+    placed = rows["configuration_id"][rows["position"].argsort()].reshape(layout.shape)
     return assemble(connection, layout, placed, integers(connection, unmet)[0], members)
+
+
+def foresee(connection: Connection, grid: Grid) -> tuple[Snapshot, dict[int, Configuration]]:
+    """The snapshot that the grid would have if it were declared, and its configurations."""
+    points = configurations.preview(connection, grid)
+    placed = np.array([own.id for own, _ in points]).reshape(grid.layout.shape)
+    unmet = np.unique(np.array([own.id for own, reason in points if reason], np.int64))
+    members = {own.id: own for own, _ in points}
+    return assemble(connection, grid.layout, placed, unmet, list(members)), members
 
 
 def assemble(
@@ -113,13 +116,13 @@ def assemble(
 ) -> Snapshot:
     """The snapshot of the configurations that stand at the layout's points."""
     stored, owners = extents(connection, members, layout.seeds)
-    runs = select_in(connection, _RUNS, tables.runs.c.id, np.unique(stored.run).tolist())
+    runs = by_id(connection, tables.runs, np.unique(stored.run).tolist()).values()
     return Snapshot(
         layout=layout,
         configurations=placed,
         not_applicable=unmet,
         extents=stored,
-        failures=_spans(connection, _FAILURES, members, layout.seeds),
+        failures=_failures(connection, members, layout.seeds),
         segments=owners,
         provenance=[
             {"run": run.id, "started": f"{run.started.isoformat()}Z", "host": run.host}
@@ -134,15 +137,30 @@ def extents(
     connection: Connection, members: Members, seeds: Seeds
 ) -> tuple[Spans, dict[int, Segment]]:
     """Where the configurations' results for these seeds are, and the segments that hold them."""
-    stored = _spans(connection, _EXTENTS, members, seeds)
-    return stored, segments.by_id(connection, np.unique(stored.segment).tolist())
+    column = tables.extents.c.configuration_id
+    rows = np.concatenate([records(connection, column.table, c) for c in _among(column, members)])
+    keys = "configuration_id", "start", "stop", "segment_id"
+    stored = _spans(
+        seeds, *(rows[key] for key in keys), rows["row"] - rows["start"], rows["run_id"]
+    )
+    return stored, segments.with_ids(connection, np.unique(stored.segment).tolist())
 
 
-def _spans(connection: Connection, query: sql.Select[Any], members: Members, seeds: Seeds) -> Spans:
-    column: Any = query.selected_columns[0]
+def _failures(connection: Connection, members: Members, seeds: Seeds) -> Spans:
+    query = sql.select(*tables.failures.c["configuration_id", "start", "stop", "run_id"])
+    conditions = _among(tables.failures.c.configuration_id, members)
+    owner, start, stop, run = np.hstack([integers(connection, query.where(c)) for c in conditions])
+    return _spans(seeds, owner, start, stop, 0 * run, 0 * run, run)
+
+
+def _among(column: sql.Column[int], members: Members) -> list[Any]:
     groups: list[Any] = (batches(members) or [[]]) if isinstance(members, list) else [members]
-    parts = [integers(connection, query.where(column.in_(group))) for group in groups]
-    owner, start, stop, *rest = np.concatenate(parts, axis=1)
+    return [column.in_(group) for group in groups]
+
+
+def _spans(seeds: Seeds, *columns: Ints) -> Spans:
+    """From the fields of `Spans`, with seeds for their places and in any order."""
+    owner, start, stop, *rest = columns
     first, last = seeds.place(start), seeds.place(stop)
     order = np.lexsort((start, owner))
     order = order[(first < last)[order]]

@@ -5,14 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 
-import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from invstore.errors import InvstoreError
 from invstore.storage import segments, tables
-from invstore.storage.catalog import Catalog
-from invstore.storage.files import Files
-from invstore.storage.statements import insert, now
+from invstore.storage.ownership import Claim
+from invstore.storage.statements import insert, now, select, update
 
 # For this long a name is safe even from a `gc` without a grace period.
 _SHELTER = timedelta(hours=12)
@@ -20,8 +18,7 @@ _SHELTER = timedelta(hours=12)
 
 @contextmanager
 def staged[Written, Adopted](
-    catalog: Catalog,
-    files: Files,
+    claim: Claim,
     write: Callable[[str], Written],
     adopt: Callable[[Connection, int, Written], Adopted],
 ) -> Iterator[Adopted]:
@@ -33,37 +30,37 @@ def staged[Written, Adopted](
     table, shelter = tables.segments, timedelta()
     while True:
         name = f"{uuid.uuid4().hex}.zarr"
-        with catalog.write() as connection:
+        with claim.write() as connection:
             own = insert(connection, table, name=name, doomed=False, unused_since=now() + shelter)
-        hold = table.update().filter_by(id=own, doomed=False).values(unused_since=now() + _SHELTER)
+        ours = table.c.id == own, ~table.c.doomed
         try:
             written = write(name)
         except BaseException as error:
             was_ours = True
             with suppress(InvstoreError):
-                was_ours = discard(catalog, files, own, name)
+                was_ours = discard(claim, own, name)
             if was_ours or not isinstance(error, InvstoreError):
                 raise
         else:
-            with catalog.write() as connection:
-                if connection.execute(hold).rowcount:
+            with claim.write() as connection:
+                if update(connection, table, *ours, unused_since=now() + _SHELTER):
                     adopted = adopt(connection, own, written)
-                    unused = connection.scalar(sql.select(table.c.unused_since).filter_by(id=own))
+                    is_used = select(connection, table, *ours, segments.IS_USED)
                     break
-            discard(catalog, files, own, name)
+            discard(claim, own, name)
         shelter = _SHELTER
     try:
         yield adopted
     finally:
-        if unused:
-            discard(catalog, files, own, name)
+        if not is_used:
+            discard(claim, own, name)
 
 
-def discard(catalog: Catalog, files: Files, own: int, name: str) -> bool:
+def discard(claim: Claim, own: int, name: str) -> bool:
     """Removes the files of a name and then its row. Returns whether `gc` had left it alone."""
-    with files.translated(segments.folder(name)):
-        files.remove(segments.folder(name))
+    with claim.files.translated(segments.folder(name)):
+        claim.files.remove(segments.folder(name))
     table = tables.segments
-    with catalog.write() as connection:
+    with claim.write() as connection:
         doomed = connection.scalars(table.delete().filter_by(id=own).returning(table.c.doomed))
         return doomed.all() == [False]

@@ -18,7 +18,7 @@ Row = dict[str, Any]
 def stored(connection: Connection, column: sql.Column[int], keys: Sequence[int]) -> list[Row]:
     """The rows in which the column has one of these values, by configuration and seed."""
     names = [str(name) for name in column.table.c.keys()]  # noqa: SIM118 - it is no dict.
-    rows = select_in(connection, sql.select(column.table), column, keys)
+    rows = select_in(connection, column, keys)
     return [dict(zip(names, row, strict=True)) for row in sorted(map(tuple, rows))]
 
 

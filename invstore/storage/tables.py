@@ -19,8 +19,9 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-# The newest migration, and the table in which Alembic records it.
-FORMAT = "0001"
+# The migrations, and the table in which Alembic records the last that was made.
+FORMATS = ("0001", "0002")
+FORMAT = FORMATS[-1]
 FORMAT_TABLE = "invstore_format"
 
 metadata = MetaData(
@@ -48,12 +49,21 @@ def _required(**columns: Any) -> list[Column[Any]]:
 # An id that outlives its row in some process's memory must never be given to another row.
 _NO_REUSE: dict[str, Any] = {"sqlite_autoincrement": True}
 
-# One row. Counting a write first makes a transaction the only writer, on any database.
-# `results` is where the files are, unless that is the folder beside catalog.db.
-header = Table("header", metadata, _id(), *_required(writes=BigInteger), Column("results", Text))
+# One row. Counting a write in `stamp` first makes a transaction the only writer, on any database.
+# `results` is where the files are, unless that is the folder beside catalog.db. They bear `mark`.
+header = Table(
+    "header",
+    metadata,
+    _id(),
+    *_required(stamp=BigInteger),
+    Column("results", Text),
+    Column("mark", Text),
+)
 
 experiments = Table("experiments", metadata, _id(), *_required(name=Text), UniqueConstraint("name"))
 
+# `origin` is the file that declared it, seen from the store's folder. One that is `removed` is
+# hidden, and keeps all its rows until `gc` finds its grace period over.
 revisions = Table(
     "revisions",
     metadata,
@@ -61,6 +71,8 @@ revisions = Table(
     _link("experiment"),
     *_required(number=Integer, fingerprint=Text, declared=DateTime),
     *_required(dimensions=JSON, seeds=JSON, variables=JSON, declaration=JSON),
+    Column("origin", Text),
+    Column("removed", DateTime),
     UniqueConstraint("experiment_id", "number"),
     **_NO_REUSE,
 )
@@ -86,7 +98,7 @@ coordinates = Table(
     *_required(name=Text, dimensions=JSON, entries=JSON),
 )
 
-# A label holds at the points where position // stride % length = place.
+# An index for queries. A label holds at the points where position // stride % length = place.
 labels = Table(
     "labels",
     metadata,
@@ -116,7 +128,7 @@ parameters = Table(
     sqlite_with_rowid=False,
 )
 
-# `released` is when an experiment that had the configuration was last removed.
+# `released` is when an experiment that had it was removed under format 1, which kept no revision.
 configurations = Table(
     "configurations",
     metadata,
@@ -192,7 +204,7 @@ failures = Table(
 )
 
 # Published cubes, with the counts that identify the snapshot of each. A row outlives its cube and
-# its experiment, so that no path ever names a second cube.
+# its experiment, so that no path ever names a second cube. It is `unused_since` it was superseded.
 cubes = Table(
     "cubes",
     metadata,
@@ -200,4 +212,9 @@ cubes = Table(
     Column("number", Integer, primary_key=True),
     *_required(revision_id=Integer, done=BigInteger, failed=BigInteger),
     *_required(checksum=Text, removed=Boolean),
+    Column("unused_since", DateTime),
 )
+
+SEALED = [table for table in metadata.tables.values() if table is not header]
+for _table in SEALED:
+    _table.append_column(Column("seal", Integer, nullable=False, server_default="0"))

@@ -1,21 +1,24 @@
 """Checks every checksum and extent, and drops what is damaged so that a run restores it."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from invstore.errors import DamageError
+from invstore.errors import CorruptCatalogError, DamageError
 from invstore.seeds import Span, gaps
-from invstore.storage import groups, publishing, segments, stretches, tables
-from invstore.storage.catalog import Catalog
+from invstore.storage import groups, publishing, seals, segments, stretches, tables
 from invstore.storage.files import Files
+from invstore.storage.ownership import Claim
 from invstore.storage.segments import Segment
 from invstore.storage.site import Site
+from invstore.storage.statements import batches, select
 from invstore.storage.stretches import Row
-from invstore.storage.tables import cubes, extents
+from invstore.storage.tables import extents, failures
+
+_ROWS_AT_ONCE = 10_000
 
 
 class Damage(NamedTuple):
@@ -28,24 +31,71 @@ def verify(site: Site, repair: bool) -> list[Damage]:
     catalog = site.catalog
     catalog.require_sound()
     with catalog.write() if repair else catalog.read() as connection:
-        files = site.claim(connection) if repair else site.mounted(connection)
-        published = connection.execute(sql.select(cubes).where(~cubes.c.removed)).all()
-        found = list(_check_extents(connection, str(catalog), repair))
-        used = segments.used(connection)
+        found = [d for t in tables.SEALED for d in _check_rows(connection, t, str(catalog), repair)]
+        claim = site.claim(connection) if repair else Claim(catalog, site.mounted(connection))
+        if found and not repair:
+            return found  # The rest would be judged by rows that are wrong.
+        found += _check_extents(connection, str(catalog), repair)
+        published, used = publishing.present(connection), segments.used(connection)
     for own, segment in used.items():
-        found += _check_segment(catalog, files, own, segment, repair)
+        found += _check_segment(claim, own, segment, repair)
     for cube in published:
+        path = publishing.folder(cube)
         try:
-            groups.check(files, publishing.folder(cube.name, cube.number), cube.checksum)
+            groups.check(claim.files, path, cube.checksum)
         except DamageError as damage:
             found.append(Damage(damage.file, damage.problem, 0))
             if repair:
-                publishing.remove(catalog, files, cube.name, cube.number)
+                with claim.write() as connection, claim.files.translated(path):
+                    claim.files.remove(path)
+                    publishing.forget(connection, cube)
     return found
 
 
+def abandon(site: Site) -> int:
+    """Forgets the cells whose files are not there, and returns their count.
+
+    The files' names are forgotten too, so that no `gc` deletes them if they do come back.
+    """
+    with site.catalog.write() as connection:
+        files, table = site.start_anew(connection).files, tables.segments
+        with files.translated(""):
+            rows = select(connection, table)
+            lost = [row.id for row in rows if not files.exists(segments.folder(row.name))]
+            for cube in publishing.present(connection):
+                if not files.exists(publishing.folder(cube)):
+                    publishing.forget(connection, cube)
+        old = stretches.stored(connection, extents.c.segment_id, lost)
+        stretches.replace(connection, extents, old, [])
+        for some in batches(lost):
+            connection.execute(table.delete().where(table.c.id.in_(some)))
+    return stretches.cells(old)
+
+
+def _check_rows(
+    connection: Connection, table: sql.Table, catalog: str, repair: bool
+) -> Iterator[Damage]:
+    """A run makes extents and failures again. Any other row is needed as it was."""
+    query, rows = table.select().execution_options(yield_per=_ROWS_AT_ONCE), []
+    try:
+        with connection.execute(query) as result:
+            rows = [row for some in result.partitions() for row in seals.broken(table, some)]
+        is_mendable = not rows or table in (extents, failures)
+    except seals.MISREADINGS:
+        is_mendable = False
+    problem = f"has a damaged row in its table of {table.name}"
+    if not is_mendable:
+        raise CorruptCatalogError(catalog, problem)
+    for row in rows:
+        is_counted = table is extents and type(row.start) is type(row.stop) is int
+        yield Damage(catalog, problem, max(0, row.stop - row.start) if is_counted else 0)
+    if rows and repair:
+        stretches.replace(connection, table, [row._asdict() for row in rows], [])
+        segments.retire(connection)
+
+
 def _check_extents(connection: Connection, catalog: str, repair: bool) -> Iterator[Damage]:
-    """Extents must not be empty, overlap, or point outside a segment that is in use."""
+    """Extents must not be empty, share seeds or rows, or point outside a segment that is in use."""
     table, earlier = tables.segments, extents.alias()
     size = sql.select(table.c.rows).where(table.c.id == extents.c.segment_id, segments.IS_USED)
     previous = sql.select(earlier.c.stop).where(
@@ -53,7 +103,17 @@ def _check_extents(connection: Connection, catalog: str, repair: bool) -> Iterat
     )
     previous = previous.order_by(earlier.c.start.desc()).limit(1)
     length = extents.c.stop - extents.c.start
+    neighbours: dict[str, Any] = {"partition_by": extents.c.segment_id, "order_by": extents.c.row}
+    places = sql.select(
+        *extents.c["configuration_id", "start"],
+        sql.or_(
+            sql.func.lag(extents.c.row + length).over(**neighbours) > extents.c.row,
+            sql.func.lead(extents.c.row).over(**neighbours) < extents.c.row + length,
+        ).label("is_shared"),
+    ).subquery()
+    sharing = sql.select(*places.c["configuration_id", "start"]).where(places.c.is_shared)
     wrong = sql.or_(
+        sql.tuple_(*extents.primary_key).in_(sharing),
         length <= 0,
         extents.c.row < 0,
         extents.c.row + length > sql.func.coalesce(size.scalar_subquery(), 0),
@@ -69,9 +129,8 @@ def _check_extents(connection: Connection, catalog: str, repair: bool) -> Iterat
         segments.retire(connection)
 
 
-def _check_segment(
-    catalog: Catalog, files: Files, own: int, segment: Segment, repair: bool
-) -> Iterator[Damage]:
+def _check_segment(claim: Claim, own: int, segment: Segment, repair: bool) -> Iterator[Damage]:
+    catalog, files = claim
     with catalog.read() as connection:
         before = stretches.stored(connection, extents.c.segment_id, [own])
     held = [span for span in map(_rows, before) if 0 <= span[0] < span[1] <= segment.rows]
@@ -81,7 +140,7 @@ def _check_segment(
     step = segments.block_rows(segment.rows)
     blocks = [(first, min(first + step, segment.rows)) for first in range(0, segment.rows, step)]
     bad = [block for block in blocks if _damage(files, segment, [block])]
-    with catalog.write() if repair else catalog.read() as connection:
+    with claim.write() if repair else catalog.read() as connection:
         # Looked up again, since the segment may have been compacted and collected meanwhile.
         old = stretches.stored(connection, extents.c.segment_id, [own])
         left = [

@@ -1,9 +1,12 @@
 import csv
 import io
 import json
+import os
 import shutil
 import socket
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -33,12 +36,12 @@ def test_verify_repair_and_a_run_restore_a_flipped_bit(command, study):
     assert [run["computed"] for run in records(command("runs", "--format", "json"))] == [40, 40]
 
 
-def test_verify_finds_and_drops_impossible_extents(command, study):
+def test_verify_finds_and_drops_damaged_extents(command, study):
     Writer(Store(), study).commit(range(8), range(5))
     with closing(sqlite3.connect("catalog.db")) as database, database:
-        database.execute("UPDATE extents SET row = 99 WHERE configuration_id = 1")
-        database.execute("INSERT INTO extents VALUES (2, 3, 5, 1, 0, 1, 0)")
-    assert records(command("verify", "--repair", "--format", "json"))[0]["cells"] == 7
+        database.execute("UPDATE extents SET row = row & ~1 WHERE configuration_id = 2")
+    assert (command("summary", "study").status, command("verify").status) == (1, 1)
+    assert records(command("verify", "--repair", "--format", "json"))[0]["cells"] == 5
     assert (command("verify").status, Store().progress()[0]["done"]) == (0, 35)
 
 
@@ -59,28 +62,41 @@ def test_the_advised_repair_is_of_the_results_that_were_verified(command, study)
     assert done.err.endswith("invstore --results elsewhere verify --repair\n")
 
 
-def test_results_that_are_lost_for_good_are_restored_once_their_folder_is_made(store, study):
-    store.run(study)
-    shutil.rmtree(store.path / "results")
-    (store.path / "results").mkdir()
-    store.verify(repair=True)
-    assert store.run(study).computed == 40
+def test_results_that_are_lost_for_good_are_abandoned_on_request_only(command, study, monkeypatch):
+    Store().run(study)
+    assert "nothing to abandon" in command("abandon", "--yes").err
+    shutil.rmtree("results")
+    monkeypatch.setattr("sys.stdin", io.StringIO("n\n"))
+    assert (command("abandon").status, Store().progress()[0]["done"]) == (1, 40)
+    assert "Forgot 40 cells" in command("abandon", "--yes").err
+    assert (Store().run(study).computed, Store().verify()) == (40, [])
 
 
-def test_only_gc_published_removes_cubes_and_no_number_is_used_again(command, study):
-    def cubes():
-        return sorted(path.name for path in Path("results/study").iterdir())
+def test_a_removal_names_its_catalog_and_how_to_undo_it(command, study):
+    Store("lab").run(study)
+    err = command("--store", "lab", "remove", "study").err
+    assert str(Path("lab", "catalog.db")) in err
+    assert "restore can bring them back: study" in command("--store", "lab", "list").err
+    assert command(*err.rpartition(": invstore ")[2].split()).status == 0
+    assert command("--store", "lab", "publish", "study").out == "lab/results/study/v1.zarr\n"
 
-    for seeds in 1, 2:
-        Store().run(study | {"seeds": seeds})
-    command("gc", "--grace", "0")
-    assert cubes() == ["v1.zarr", "v2.zarr"]
-    command("gc", "--published")
-    assert cubes() == ["v2.zarr"]
-    assert command("remove", "study").status == 0
-    command("gc", "--published")
-    assert Store().run(study | {"seeds": 2}).reused == 16
-    assert cubes() == ["v3.zarr"]
+
+def test_an_option_beats_the_environment(command, study, monkeypatch):
+    for folder in "lab", "scratch":
+        Store(folder).declare(study | {"name": folder})
+    monkeypatch.setenv("INVSTORE_CATALOG", "lab/catalog.db")
+    monkeypatch.setenv("INVSTORE_RESULTS", "lab/results")
+    for words in [], ["--catalog", "scratch/catalog.db"], ["--store", "scratch"]:
+        (listed,) = records(command(*words, "list", "--format", "json"))
+        assert listed["name"] == ("scratch" if words else "lab")
+    assert command("--store", "scratch", "gc").status == 0
+
+
+def test_a_pipe_gets_utf_8_whatever_the_code_page(study, tmp_path):
+    Store(tmp_path).declare(study | {"description": "β ≥ 1"})
+    words = [sys.executable, "-m", "invstore", "--store", tmp_path, "list"]
+    printed = subprocess.check_output(words, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "β ≥ 1" in printed.decode()
 
 
 def test_query_gives_a_row_for_each_configuration_or_cell(command, study):
@@ -124,6 +140,7 @@ def test_bad_input_exits_2_and_writes_nothing(command, words):
         "postgresql://me:a@{password}@{address}/db",
         "postgresql://me:{password}@127.0.0.1:port/db",
         "postgresql:/me:{password}@{address}/db",
+        "me:{password}@{address}/db",
         "mysql://me:{password}@{address}/db",
     ],
 )

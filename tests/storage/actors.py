@@ -1,16 +1,18 @@
-"""Runs in processes of their own, to race, stop and kill. They fork from one that has imported."""
+"""Runs in processes of their own, to race, stop and kill."""
 
 import multiprocessing
-import os
 import pkgutil
-import resource
 import signal
+import sys
 from concurrent.futures import ProcessPoolExecutor
+
+import psutil
 
 from invstore.execution import backlog, driver
 from invstore.runner import Runner
 
-CONTEXT = multiprocessing.get_context("forkserver")
+# Where it can, each process forks from one that has done the imports.
+CONTEXT = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
 CONTEXT.set_forkserver_preload(
     ["invstore.runner", "invstore.storage.migrations", "psycopg", "tests.storage.actors"]
 )
@@ -32,25 +34,42 @@ def run(place, study):
     return Runner(**place).run(study, workers=1)
 
 
-def run_until(place, study, step, call, number):
-    """Sends itself the signal when the function named by `step` returns for the `call`th time."""
+def run_until(place, study, step, call, then):
+    """Calls `then` when the function named by `step` returns for the `call`th time."""
     owner, name = step.rsplit(".", 1)
-    owner, calls = pkgutil.resolve_name(f"invstore.storage.{owner}"), []
+    owner, calls = pkgutil.resolve_name(owner), []
     original = getattr(owner, name)
 
     def watched(*arguments, **options):
         result = original(*arguments, **options)
         calls.append(step)
         if len(calls) == call:
-            os.kill(os.getpid(), number)
+            then()
         return result
 
     setattr(owner, name, watched)
     run(place, study)
 
 
+def die():
+    psutil.Process().kill()
+
+
+def pause(barrier):
+    """From one meeting at the barrier to the next."""
+    barrier.wait()
+    barrier.wait()
+
+
+def was_killed(process):
+    process.join()
+    return process.exitcode not in (0, 1)
+
+
 def run_on_a_full_disk(place, study, size):
     """No file may grow beyond the size."""
+    import resource
+
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
     return Runner(**place).run(study, workers=1)

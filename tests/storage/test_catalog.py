@@ -44,7 +44,7 @@ def test_more_keys_than_sqlite_has_variables_can_be_selected(tmp_path):
     table = tables.experiments
     with Catalog(tmp_path / "catalog.db").write() as connection:
         insert(connection, table, id=39_999, name="a")
-        assert select_in(connection, table.select(), table.c.id, range(40_000)) == [(39_999, "a")]
+        assert [row.name for row in select_in(connection, table.c.id, range(40_000))] == ["a"]
 
 
 def test_simultaneous_declarations_in_a_new_store_make_one_revision(tmp_path, study):

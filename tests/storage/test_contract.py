@@ -1,7 +1,5 @@
 """What a store must do, whether on SQLite and a folder, on PostgreSQL, or on S3."""
 
-import pickle
-
 import fsspec
 import numpy as np
 import pytest
@@ -12,6 +10,8 @@ from invstore import DamageError, InputError, NotFoundError, Store
 from invstore.storage import compaction, segments
 from tests.servers import PASSWORD
 from tests.storage.writer import Writer, known, radii
+
+LONG = np.random.default_rng(0).bytes(1500).hex()  # Too long for an index, even when compressed.
 
 
 @pytest.fixture
@@ -61,7 +61,7 @@ def test_a_run_is_published_verified_and_reused(store, place, results, study):
     (chunk,) = results.find("v1.zarr/radius/c.0.0.0.0")
     results.flip(chunk)
     (damage,) = store.verify(repair=True)
-    assert (damage.file.endswith(chunk), damage.cells) == (True, 0)
+    assert (damage.file.replace("\\", "/").endswith(chunk), damage.cells) == (True, 0)
     assert not results.find("v1.zarr/zarr.json")
 
 
@@ -72,7 +72,7 @@ def test_of_two_commits_of_a_cell_the_first_counts(store, study):
     assert second.commit([3], [4]) == 0
     assert second.run.news() == {own: [(1, 3)] for own in first.ids}
     assert second.run.news() == {}
-    assert_array_equal(radii(pickle.loads(pickle.dumps(store.open("study")))), known())
+    assert_array_equal(radii(store.open("study")), known())
     assert store.runs()["computed"].tolist() == [16, 24]
 
 
@@ -93,7 +93,7 @@ def test_a_half_finished_grid_tells_its_four_states_apart(store):
 
 
 def test_queries_find_every_spelling_and_labels_stay_text(store, study):
-    labels = ["a_b%", "axbx", "'; DROP TABLE points; --", "<b>", "=1+1"]
+    labels = ["a_b%", "axbx", "'; DROP TABLE points; --", "<b>", "=1+1", LONG]
     priors = [{"kind": "gaussian", "scale": i + 1, "label": text} for i, text in enumerate(labels)]
     Writer(store, study | {"prior": priors, "beta": 0.1 + 0.2, "n": [10, 1e15]}).commit([1], [2])
     for scale, label in enumerate(labels, 1):
@@ -115,7 +115,7 @@ def test_damage_names_the_file_and_repair_drops_only_its_cells(store, results, s
         harm(path)
         with pytest.raises(DamageError) as caught:
             store.open("study").radius.load()
-        assert path in str(caught.value)
+        assert path in str(caught.value).replace("\\", "/")
         assert store.verify() == store.verify(repair=True) == [(*map(str, caught.value.args), 20)]
     assert store.verify() == []
     assert_array_equal(radii(store.open("study")), np.r_[known(4), np.full((4, 5), np.nan)])
@@ -189,11 +189,30 @@ def test_removing_an_experiment_spares_shared_cells_and_frees_the_rest(store, re
     assert not results.find()
 
 
+def test_a_removal_is_undone_whole_until_its_grace_period_is_over(store, study):
+    Writer(store, study).commit(range(8), range(5))
+    store.declare(study | {"seeds": 6})
+    store.remove("study")
+    store.gc()
+    with pytest.raises(NotFoundError, match="was removed"):
+        store.open("study")
+    assert (store.query().sizes["configuration"], store.removed()) == (0, ["study"])
+    assert store.declare(study | {"beta": 3}).revision == 3
+    store.restore("study")
+    assert store.revisions("study")["revision"].tolist() == [1, 2, 3]
+    assert_array_equal(radii(store.open("study", 1)), known())
+    store.remove("study")
+    store.gc(grace=0)
+    with pytest.raises(NotFoundError, match="no removed experiment"):
+        store.restore("study")
+
+
 def test_a_read_only_store_reads_and_refuses_every_change(store, place, study):
     Writer(store, study).commit(range(8), range(4))
     reader = Store(**place, read_only=True)
     assert_array_equal(radii(reader.query(seed=slice(3))), known(8, 4))
     assert (reader.verify(), reader.plan("study").to_compute) == ([], 8)
+    assert reader.plan(study | {"seeds": 6, "beta": [0.25, 1, 3]}).to_compute == 4 * 2 + 8 * 6
     changes = reader.gc, lambda: reader.run("study"), lambda: reader.remove("study")
     for change in *changes, lambda: reader.verify(True), lambda: reader.declare("quickstart"):
         with pytest.raises(InputError, match="read-only"):

@@ -1,10 +1,9 @@
 """Runs that race, stop, die or run out of disk."""
 
-import os
-import signal
+import sys
 import time
+from functools import partial
 
-import psutil
 import pytest
 import xarray as xr
 
@@ -50,10 +49,8 @@ def test_eight_runs_start_together_on_a_new_store_while_a_reader_polls(place, un
 def test_a_run_killed_at_any_step_goes_on_where_it_stopped(
     store, undisturbed, step, call, committed
 ):
-    place = {"path": store.path}
-    process = actors.start(actors.run_until, place, STUDY, step, call, signal.SIGKILL)
-    process.join()
-    assert process.exitcode == -signal.SIGKILL
+    place, step = {"path": store.path}, f"invstore.storage.{step}"
+    assert actors.was_killed(actors.start(actors.run_until, place, STUDY, step, call, actors.die))
     done = store.run(STUDY)
     assert (done.reused, done.computed) == (committed, 24 - committed)
     xr.testing.assert_allclose(xr.open_zarr(done.path), undisturbed)
@@ -62,21 +59,22 @@ def test_a_run_killed_at_any_step_goes_on_where_it_stopped(
 
 
 def test_a_suspended_run_resumes_after_another_has_finished_its_cells(store, undisturbed):
-    place = {"path": store.path}
-    process = actors.start(actors.run_until, place, STUDY, "segments.write", 2, signal.SIGSTOP)
+    place, barrier = {"path": store.path}, actors.CONTEXT.Barrier(2, timeout=120)
+    step, pause = "invstore.storage.segments.write", partial(actors.pause, barrier)
+    process = actors.start(actors.run_until, place, STUDY, step, 2, pause)
+    barrier.wait()
     try:
-        while psutil.Process(process.pid).status() != psutil.STATUS_STOPPED:
-            time.sleep(0.02)
         assert store.run(STUDY).computed == 20
         store.gc(grace=0)
     finally:
-        os.kill(process.pid, signal.SIGCONT)
+        barrier.wait()
     process.join()
     assert process.exitcode == 0
     assert store.runs()["computed"].tolist() == [4, 20]
     xr.testing.assert_allclose(store.open("study"), undisturbed)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on the size of files")
 def test_a_full_disk_is_an_error_that_names_the_file_and_loses_nothing(store):
     store.run(STUDY)
     wider = STUDY | {"seeds": 3000}

@@ -1,7 +1,9 @@
 """Two catalogs that point at the same results must never cost each other a cell."""
 
+import re
 import shutil
 
+import fsspec
 import pytest
 import sqlalchemy as sql
 from numpy.testing import assert_array_equal
@@ -29,7 +31,7 @@ def assert_whole_and_writable(store):
     assert store.verify(repair=True) == []
 
 
-@pytest.fixture(params=["folder", "link", "s3", "backup", "pointed", "postgresql"])
+@pytest.fixture(params=["folder", "link", "s3", "s3a", "backup", "pointed", "postgresql"])
 def twins(request, tmp_path, study):
     """A store, and a copy of its catalog alone."""
     first, second, kind = tmp_path / "first", tmp_path / "second", request.param
@@ -43,7 +45,7 @@ def twins(request, tmp_path, study):
         copy = url.set(database=f"copy_{url.database}").render_as_string(False)
         return original, Store(second, catalog=copy)
     results = {"folder": tmp_path / "scratch"}.get(kind)
-    if kind == "s3":
+    if kind.startswith("s3"):
         results = request.getfixturevalue("bucket")
     if kind == "link":
         first.mkdir()
@@ -53,7 +55,8 @@ def twins(request, tmp_path, study):
     if kind == "backup":
         return original, Store(first, catalog=shutil.copy(first / "catalog.db", first / "copy.db"))
     shutil.copytree(first, second, symlinks=True)
-    return original, Store(second, results=first / "results" if kind == "pointed" else None)
+    spelt = {"pointed": first / "results", "s3a": str(results).replace("s3:", "s3a:")}
+    return original, Store(second, results=spelt.get(kind))
 
 
 def test_a_copied_catalog_reads_the_results_but_cannot_change_them(twins, study):
@@ -91,6 +94,23 @@ def test_a_copy_with_results_of_its_own_is_independent(tmp_path, study):
     assert_whole_and_writable(original)
 
 
+def test_a_copy_of_a_bucket_is_independent(tmp_path, bucket, study):
+    original = filled(study, path=tmp_path / "a", results=f"{bucket}/a")
+    fsspec.filesystem("s3", use_listings_cache=False).copy(f"{bucket}/a/", f"{bucket}/b/", True)
+    empty_out(Store(shutil.copytree(original.path, tmp_path / "b"), results=f"{bucket}/b"))
+    assert_whole_and_writable(original)
+
+
+def test_the_clone_of_a_disk_is_refused_once_the_original_has_gone_on(tmp_path, study):
+    store = filled(study, path=tmp_path / "a", results=tmp_path / "r")
+    file = store.path / "catalog.db"
+    clone = file.read_bytes()
+    store.run(study | {"seeds": 6})
+    file.write_bytes(clone)  # The same inode, as a clone has.
+    with pytest.raises(InputError, match="belongs to another catalog"):
+        store.gc()
+
+
 def test_a_catalog_and_its_results_may_each_move_away(tmp_path, study):
     path = filled(study, path=tmp_path / "a").path
     assert_whole_and_writable(Store(path, results=(path / "results").rename(tmp_path / "scratch")))
@@ -106,9 +126,9 @@ def test_a_catalog_restored_beside_its_results_keeps_them(tmp_path, study):
 def test_deleting_the_named_file_hands_the_results_over(tmp_path, study):
     original = filled(study, path=tmp_path / "a", results=tmp_path / "r")
     heir = Store(shutil.copytree(original.path, tmp_path / "b"))
-    with pytest.raises(InputError, match=f"delete {tmp_path}/r/_owner.json"):
+    with pytest.raises(InputError, match=re.escape(f"delete {tmp_path / 'r/_owner.json'}")):
         heir.gc()
     (tmp_path / "r" / "_owner.json").unlink()
     assert_whole_and_writable(heir)
-    with pytest.raises(InputError, match=f"another catalog, last seen at {heir.path}"):
+    with pytest.raises(InputError, match=re.escape(f"another catalog, last seen at {heir.path}")):
         original.gc()

@@ -1,0 +1,55 @@
+"""Rows get seals, results a mark, and removed revisions and superseded cubes a grace period."""
+
+import sqlalchemy as sa
+from alembic import op
+
+from invstore.storage import seals
+from invstore.storage.statements import indexed, reading
+
+revision = "0002"
+down_revision = "0001"
+
+SEALED = (
+    *("attachments", "configurations", "coordinates", "cubes", "experiments", "extents"),
+    *("failures", "labels", "mentions", "parameters", "points", "revisions", "runs"),
+    *("segments", "settings"),
+)
+
+
+def upgrade() -> None:
+    # Each transaction of format 1 starts with this column. So an older release that has the catalog
+    # open is waited for, and can then write nothing more.
+    op.alter_column("header", "writes", new_column_name="stamp")
+    op.add_column("header", sa.Column("mark", sa.Text()))
+    op.add_column("revisions", sa.Column("origin", sa.Text()))
+    op.add_column("revisions", sa.Column("removed", sa.DateTime()))
+    op.add_column("cubes", sa.Column("unused_since", sa.DateTime()))
+    for name in SEALED:
+        op.add_column(name, sa.Column("seal", sa.Integer(), nullable=False, server_default="0"))
+    connection, metadata = op.get_bind(), sa.MetaData()
+    metadata.reflect(connection, only=SEALED)
+    for name in "labels", "parameters":
+        _shorten(connection, metadata.tables[name])
+    for name in SEALED:
+        _seal(connection, metadata.tables[name])
+
+
+def _shorten(connection: sa.Connection, table: sa.Table) -> None:
+    for text in connection.scalars(sa.select(table.c.text).distinct()).all():
+        if text is not None and indexed(text) != text:
+            connection.execute(table.update().filter_by(text=text).values(text=indexed(text)))
+
+
+def _seal(connection: sa.Connection, table: sa.Table) -> None:
+    keys = list(table.primary_key) or [column for column in table.c if column.name != "seal"]
+    names = [f"key_{column.name}" for column in keys]
+    same = (column == sa.bindparam(name) for column, name in zip(keys, names, strict=True))
+    statement = table.update().where(*same)
+    with reading(table):
+        for rows in connection.execute(table.select()).freeze()().partitions(10_000):
+            columns = dict(zip(table.c.keys(), zip(*rows, strict=True), strict=True))
+            values = *(columns[column.name] for column in keys), seals.of(table, columns).tolist()
+            changes = [
+                dict(zip([*names, "seal"], row, strict=True)) for row in zip(*values, strict=True)
+            ]
+            connection.execute(statement, changes)

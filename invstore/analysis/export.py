@@ -4,6 +4,7 @@ import importlib.util
 import json
 import os
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
@@ -12,8 +13,8 @@ import numpy as np
 import pandas as pd
 import tomli_w
 import xarray as xr
-from dask.delayed import Delayed
 
+from invstore.analysis.arrays import write_netcdf, write_zarr
 from invstore.analysis.frames import rows
 from invstore.analysis.writing import written
 from invstore.declaration.arrays import unpack
@@ -31,11 +32,21 @@ def export(cells: xr.Dataset, path: str | os.PathLike[str], form: str | None = N
     chosen = _FORMATS[str(named or form)]
     if 0 in cells.sizes.values():
         raise InputError("the dataset has no cell.")
-    if missing := [name for name in chosen.needs if not importlib.util.find_spec(name)]:
-        raise InputError(f"{named or form} needs more: pip install {' '.join(missing)}")
+    _require(chosen.needs, str(named or form))
     stacked = [d for d in cells.dims if isinstance(cells.indexes.get(d), pd.MultiIndex)]
     with written(path) as draft:
         chosen.write(cells.reset_index(stacked), draft)
+
+
+def _require(packages: tuple[str, ...], form: str) -> None:
+    missing = [name for name in packages if not importlib.util.find_spec(name)]
+    if "h5py" in missing and sys.version_info >= (3, 15):
+        raise InputError(
+            "netcdf needs h5py, which has no build for Python 3.15 yet. Export to .zarr, which "
+            "netCDF's own library also reads, or use Python 3.14 with the export extra."
+        )
+    if missing:
+        raise InputError(f"{form} needs more: pip install {' '.join(missing)}")
 
 
 def declaration(cells: xr.Dataset) -> str:
@@ -101,30 +112,6 @@ def _parquet(cells: xr.Dataset, path: Path) -> None:
             writer.write_table(table.cast(schema))
 
 
-def _netcdf(cells: xr.Dataset, path: Path) -> None:
-    _here(_regular(cells).to_netcdf(path, engine="h5netcdf", compute=False))
-
-
-def _zarr(cells: xr.Dataset, path: Path) -> None:
-    """Format 2, which more readers know than the published cube's 3."""
-    _here(_regular(cells).to_zarr(path, zarr_format=2, consolidated=True, compute=False))
-
-
-def _regular(cells: xr.Dataset) -> xr.Dataset:
-    """With even chunks, which a selection may have lost, and its text in memory."""
-    even = {name: max(sizes) for name, sizes in cells.unify_chunks().chunksizes.items()}
-    regular = cells.chunk(even).drop_encoding()
-    for variable in regular.variables.values():
-        if variable.dtype == object:
-            variable.load()
-    return regular
-
-
-def _here(writing: Delayed) -> None:
-    """In this process even beside a cluster, whose workers may not see the file."""
-    writing.compute(scheduler="threads")
-
-
 def _toml(cells: xr.Dataset, path: Path) -> None:
     path.write_text(declaration(cells), encoding="utf-8")
 
@@ -138,7 +125,7 @@ class _Format(NamedTuple):
 _FORMATS = {
     "csv": _Format((".csv",), _csv),
     "parquet": _Format((".parquet", ".pq"), _parquet, ("pyarrow",)),
-    "netcdf": _Format((".nc", ".nc4", ".netcdf"), _netcdf, ("h5netcdf", "h5py")),
-    "zarr": _Format((".zarr",), _zarr),
+    "netcdf": _Format((".nc", ".nc4", ".netcdf"), write_netcdf, ("h5netcdf", "h5py")),
+    "zarr": _Format((".zarr",), write_zarr),
     "toml": _Format((".toml",), _toml),
 }

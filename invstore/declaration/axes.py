@@ -14,6 +14,7 @@ from invstore.seeds import Seeds
 
 MAX_CONFIGURATIONS = 10**6
 MAX_CELLS = 10**9
+MAX_DIMENSIONS = 62  # NumPy has 64, of which the seed takes one and the variables another.
 NUMBERS: dict[str, Any] = {
     "sigma": Scale,
     "level": Annotated[float, Field(gt=0, lt=1)],

@@ -153,8 +153,12 @@ def _own(content: dict[str, Any], finder: Finder) -> Experiment:
 
 
 def _respelt(content: Mapping[str, Any]) -> dict[str, Any]:
-    """Free-form keys keep their spelling, since they are the names of a function's arguments."""
-    return {word(k) if word(str(k)) in _OWN_KEYS else str(k): value for k, value in content.items()}
+    """Free-form keys keep their spelling, since they are the names of a function's arguments.
+
+    `N` stands for `n` only if there is no `n`.
+    """
+    absent = _OWN_KEYS - content.keys()
+    return {word(k) if word(str(k)) in absent else str(k): value for k, value in content.items()}
 
 
 def _frame(
@@ -181,6 +185,11 @@ def _frame(
     lists = {key for key in keys if isinstance(text.get(key), list)}
     lists |= {key for key, axis in declared.items() if axis[0].has_list}
     dimensions = tuple(key for key in keys if key in REQUIRED or key in lists)
+    if len(dimensions) > axes.MAX_DIMENSIONS:
+        raise InputError(
+            f"the grid has {len(dimensions)} dimensions, and the limit is {axes.MAX_DIMENSIONS}. "
+            "Each key with a list is one, so give a single value without its brackets."
+        )
     return {
         "text": text,
         "keys": keys,

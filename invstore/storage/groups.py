@@ -4,16 +4,16 @@ import itertools
 import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import zarr
-from zarr.core.buffer import default_buffer_prototype
-from zarr.core.group import ConsolidatedMetadata, GroupMetadata
 from zarr.storage import StorePath
 
 from invstore.storage.cube import Cube, Tile
 from invstore.storage.files import METADATA, Files, checksum
+from invstore.storage.names import EXACT_NAME, folder_substitutes
 
 _SEED_CHUNK = 2**20
 _THREADS = 3  # Each holds one tile, which is a chunk of every variable.
@@ -23,11 +23,21 @@ def write(cube: Cube, files: Files, path: str) -> str:
     """Returns the checksum of the group's metadata."""
     arrays: dict[str, Any] = {}
     coordinates, seeds = cube.coordinates(), cube.snapshot.layout.seeds
-    attached = {"coordinates": " ".join(c for c in coordinates if c not in cube.dimensions)}
+    described = cube.variable_attributes()
+    folders = _folders([*coordinates, "seed", *described], files, path)
+    attached = {
+        "coordinates": " ".join(folders[c] for c in coordinates if c not in cube.dimensions)
+    }
 
-    def create(name: str, along: tuple[str, ...], **options: Any) -> Any:
-        arrays[name] = files.create_array(f"{path}/{name}", dimension_names=along, **options)
-        return arrays[name]
+    def create(name: str, along: tuple[str, ...], attributes: Any = (), **options: Any) -> Any:
+        folder = folders[name]
+        arrays[folder] = files.create_array(
+            f"{path}/{folder}",
+            dimension_names=[folders[dimension] for dimension in along],
+            attributes=dict(attributes) | ({} if folder == name else {EXACT_NAME: name}),
+            **options,
+        )
+        return arrays[folder]
 
     def copy(tile: Tile) -> None:
         values = [*cube.values(tile, list(cube.variables)), cube.status(tile)]
@@ -54,15 +64,29 @@ def write(cube: Cube, files: Files, path: str) -> str:
                 attributes=attributes | attached,
                 **({"dtype": "i1"} if name == "status" else {"dtype": "f8", "fill_value": np.nan}),
             )
-            for name, attributes in cube.variable_attributes().items()
+            for name, attributes in described.items()
         ]
         list(threads.map(copy, _tiles(cube.shape, cube.tile_shape)))
-        members = ConsolidatedMetadata({name: array.metadata for name, array in arrays.items()})
-        group = GroupMetadata(cube.attributes, consolidated_metadata=members)
-        metadata = group.to_buffer_dict(default_buffer_prototype())[METADATA].to_bytes()
+        metadata = _consolidated(cube.attributes, arrays)
         files.write(f"{path}/{METADATA}", metadata)
         files.sync(path)
     return checksum(metadata)
+
+
+def _folders(names: list[str], files: Files, path: str) -> dict[str, str]:
+    """Object storage holds any name."""
+    place = files.address(path)
+    with files.translated(path):
+        others = folder_substitutes(names, place) if isinstance(place, Path) else {}
+    return {name: others.get(name, name) for name in names}
+
+
+def _consolidated(attributes: dict[str, Any], arrays: dict[str, zarr.Array[Any]]) -> bytes:
+    """The group's zarr.json. Zarr's own function would read every array's again, and warn."""
+    members = {name: arrays[name].metadata.to_dict() for name in sorted(arrays)}
+    inline = {"kind": "inline", "must_understand": False, "metadata": members}
+    group = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
+    return json.dumps(group | {"consolidated_metadata": inline}, indent=2).encode()
 
 
 def check(files: Files, path: str, expected: str) -> None:

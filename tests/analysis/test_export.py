@@ -1,4 +1,5 @@
 import importlib.util
+import json
 import subprocess
 import sys
 from importlib import metadata
@@ -13,6 +14,8 @@ from invstore import InputError, Store
 from tests.analysis.cubes import HOSTILE, STUDY, as_query, cube, store
 
 TABLES = {"csv": lambda path: pd.read_csv(path, engine="pyarrow"), "parquet": pd.read_parquet}
+NEEDS_H5PY = pytest.mark.skipif(sys.version_info >= (3, 15), reason="h5py has no build for 3.15")
+ARRAYS = [pytest.param("nc", "h5netcdf", marks=NEEDS_H5PY), ("zarr", "zarr")]
 
 
 @pytest.mark.parametrize("form", TABLES)
@@ -44,7 +47,7 @@ def test_a_query_has_no_row_for_a_seed_that_was_not_declared(form, tmp_path):
     assert counts.to_dict() == {"a": 18 * 20, "b": 18 * 3}
 
 
-@pytest.mark.parametrize(("suffix", "engine"), [("nc", "h5netcdf"), ("zarr", "zarr")])
+@pytest.mark.parametrize(("suffix", "engine"), ARRAYS)
 def test_an_array_format_gives_back_a_selection_and_its_rates(suffix, engine, tmp_path):
     cells = store().open("labels").chunk(prior=2).isel(prior=[0, 2, 3, 5])
     for name, dataset in {"cells": cells, "rates": cells.invstore.rates()}.items():
@@ -52,6 +55,43 @@ def test_an_array_format_gives_back_a_selection_and_its_rates(suffix, engine, tm
         with xr.open_dataset(tmp_path / f"{name}.{suffix}", engine=engine) as back:
             xr.testing.assert_equal(back, dataset)
             assert back.attrs == dataset.attrs
+
+
+def test_zarr_has_only_the_types_that_netcdf_c_and_tensorstore_read(tmp_path):
+    cells = cube(labels=["τé", "b"]).assign_coords(model="régression")
+    cells = cells.assign(large=cells.radius > 0.01)
+    cells.invstore.export(path := tmp_path / "cells.zarr")
+    for file in path.glob("*/.zarray"):
+        array = json.loads(file.read_text())
+        assert array["dtype"][:2] in ("<f", "<i", "|i", "|S")
+        assert (array["compressor"], array["filters"]) == (None, None)
+    assert (path / "prior" / "0").read_bytes() == "τé".encode() + b"b\0\0\0"
+    back = xr.open_zarr(path)
+    xr.testing.assert_identical(back, cells)
+    assert (back.prior.values.tolist(), back.large.dtype) == (["τé", "b"], bool)
+
+
+@pytest.mark.parametrize(("suffix", "engine"), ARRAYS)
+def test_an_array_format_has_every_name_or_says_what_it_was(suffix, engine, tmp_path):
+    names = ["R", "r", "P(x>0)", "a/b", "nul", "last ", "k" * 300]
+    cells = xr.Dataset({name: (("N", "n"), [[i]]) for i, name in enumerate(names)})
+    cells.assign_coords(N=[7], n=[8]).invstore.export(tmp_path / f"cells.{suffix}")
+    with xr.open_dataset(tmp_path / f"cells.{suffix}", engine=engine) as back:
+        found = {v.attrs.get("exact_name", name): v.item() for name, v in back.variables.items()}
+        assert found == {name: i for i, name in enumerate(names)} | {"N": 7, "n": 8}
+        assert {"r", "n", "a_b"} < {*back.variables}
+
+
+@pytest.mark.parametrize(
+    ("python", "message"),
+    [((3, 14), "pip install h5netcdf h5py"), ((3, 15), r"no build for Python 3\.15.*\.zarr")],
+)
+def test_netcdf_without_h5py_says_what_to_do(python, message, tmp_path, monkeypatch):
+    cells = cube()
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    monkeypatch.setattr(sys, "version_info", python)
+    with pytest.raises(InputError, match=message):
+        cells.invstore.export(tmp_path / "cells.nc")
 
 
 def test_the_exported_declaration_is_the_same_experiment(tmp_path):

@@ -1,13 +1,16 @@
 """Commits of known numbers, read back through the lazy cube and the published one."""
 
+import ntpath
 import shutil
+import sys
 
 import dask
 import numpy as np
 import pytest
 import xarray as xr
 
-from invstore.storage import segments
+from invstore.storage import names, segments
+from invstore.storage.outcomes import Result
 from tests.storage.writer import Writer
 
 
@@ -76,3 +79,50 @@ def test_a_cube_is_published_once_and_never_overwritten(store, study):
     ]
     assert xr.open_zarr(first).radius.count() == 1
     assert len(list(first.parent.iterdir())) == 2
+
+
+def model(rng, prior, beta, n, N):
+    return {"r": 0}
+
+
+def published_and_opened(store):
+    study = {"name": "own", "model": model, "prior": "p", "beta": 1, "seeds": 1}
+    writer = Writer(store, study | {"n": [10, 20], "N": [1, 2, 3]})
+    given = ["R", "r", "P(x>0)", "Seed", "nul", "a:b", "last."]
+    values = {name: np.array([1.0 * i]) for i, name in enumerate(given)}
+    writer.run.commit([Result(own, np.arange(1), values, 1.0) for own in writer.ids])
+    path = writer.publish()
+    assert not store.verify()
+    return xr.open_zarr(path), store.open("own")
+
+
+def test_any_names_are_published_and_kept_where_the_disk_holds_them(store):
+    published, cube = published_and_opened(store)
+    assert (cube.R.sel(N=2, n=10).values, cube.r.sel(N=2, n=10).values) == (0, 1)
+    exact = {
+        k: v.attrs["exact_name"] for k, v in published.variables.items() if "exact_name" in v.attrs
+    }
+    xr.testing.assert_equal(published.rename(exact), cube)
+    assert not (exact and sys.platform == "linux")
+
+
+def test_on_a_disk_like_windows_the_built_in_names_win(store, monkeypatch):
+    def is_made(parent, name):
+        return not ntpath.isreserved(f"./{name}") and made(parent, name.lower())
+
+    made = names._is_made
+    monkeypatch.setattr(names, "_is_made", is_made)
+    published, _ = published_and_opened(store)
+    assert {*published.data_vars} == {
+        "R_",
+        "r",
+        "P_x_0_",
+        "Seed_",
+        "nul_",
+        "a_b",
+        "last_",
+        "status",
+    }
+    assert published.R_.dims == ("N_", "prior", "beta", "n", "seed")
+    assert published.P_x_0_.sel(N_=2, n=10).values == 2
+    assert published.N_.attrs == {"exact_name": "N"}

@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from invstore.analysis.curves import along, groups, parameters
+from invstore.analysis.keys import owners
 from invstore.analysis.moments import moments
 from invstore.analysis.selection import matches
 from invstore.analysis.variables import described, done, estimated, long_name
@@ -44,8 +45,9 @@ def _ratio(own: xr.DataArray, base: xr.DataArray) -> tuple[xr.DataArray, xr.Data
 def _partners(cells: xr.Dataset, wanted: dict[str, Any]) -> xr.Dataset:
     """In each cell's place, that of the baseline which agrees with it in everything else."""
     dimension, chosen = _chosen(cells, wanted)
-    table, parts = parameters(cells, dimension), {name.split("_")[0] for name in wanted}
-    group = groups(table[[name for name in table if str(name).split("_")[0] not in parts]])
+    table, key = parameters(cells, dimension), owners(cells)
+    free = {key[name] for name in wanted}
+    group = groups(table[[name for name in table if key[str(name)] not in free]])
     if np.bincount(group[chosen]).max() > 1:
         rivals = table[chosen & (group == np.bincount(group[chosen]).argmax())]
         telling = [str(name) for name in rivals if rivals[name].nunique(dropna=False) > 1]

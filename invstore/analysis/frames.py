@@ -30,7 +30,7 @@ def verdicts(fitted: xr.Dataset) -> pd.DataFrame:
 def sources(fitted: xr.Dataset) -> list[str]:
     """Where the predictions come from and what they claim, or why there are none."""
     pairs = dict.fromkeys(
-        zip(fitted["source"].values.flat, fitted["claim"].values.flat, strict=True)
+        zip(fitted["source"].values.ravel(), fitted["claim"].values.ravel(), strict=True)
     )
     return [f"{source} ({claim})" if claim else source for source, claim in pairs]
 

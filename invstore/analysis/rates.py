@@ -108,5 +108,5 @@ def _verdict(
         "slower": settled & (measured.high < floor),
     }
     conditions = xr.broadcast(*cases.values())
-    verdicts = np.select([c.values for c in conditions], list(cases), "unsettled")
-    return conditions[0].copy(data=verdicts.astype(object))
+    verdicts = np.select([c.values.ravel() for c in conditions], list(cases), "unsettled")
+    return conditions[0].copy(data=verdicts.astype(object).reshape(conditions[0].shape))

@@ -34,7 +34,7 @@ def _meets(cells: xr.Dataset, wanted: Filter) -> xr.Variable[Any, Any, Any]:
     if _is_numeric(coordinate):
         return matches(cells, wanted.name, sorted(wanted.numbers or wanted.texts))
     # The texts are all ways to read the condition, of which only some are labels.
-    known = set(coordinate.values.flat)
+    known = set(coordinate.values.ravel())
     labels = {wanted.typed} & known or set(wanted.texts) & known
     return matches(cells, wanted.name, sorted(labels or wanted.texts))
 

@@ -25,8 +25,11 @@ def sample_size(cells: xr.Dataset, target: Target, metric: str | None) -> xr.Dat
         raise InputError(f"target must be a positive number or a list of them, not {target!r}.")
     goal = xr.DataArray(targets.astype(float), dims=["target"][: targets.ndim])
     metric, cube = chosen(cells, metric), sloping(cells)
-    theory = predictions(cube, metric)
-    curve = [abscissa(cube["n"], theory), *moments(cube[metric].reset_coords(drop=True))]
+    # NumPy loops over 32 dimensions at most, so those with one label are set aside.
+    single = [dimension for dimension in cube[metric].dims[:-2] if cube.sizes[dimension] == 1]
+    rest = cube.squeeze(single)
+    theory = predictions(rest, metric)
+    curve = [abscissa(rest["n"], theory), *moments(rest[metric].reset_coords(drop=True))]
     *sizes, extrapolated = xr.apply_ufunc(
         _solve,
         *curve,
@@ -46,7 +49,9 @@ def sample_size(cells: xr.Dataset, target: Target, metric: str | None) -> xr.Dat
         "extrapolated": described(extrapolated, "it lies outside the sizes that were run"),
     }
     found = xr.Dataset(result, attrs=cube.attrs | {"metric": metric})
-    found = found.transpose(*cube[metric].dims[:-2], ...)
+    found = (
+        found.reset_coords(drop=True).expand_dims(single).transpose(*cube[metric].dims[:-2], ...)
+    )
     return found.assign_coords(cube.drop_dims(["n_index", "seed"]).coords).assign_coords(
         target=goal
     )

@@ -47,6 +47,7 @@ def rates(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = None) 
     last = x.fillna(-np.inf).max("n_index")
     anchor = mean.where(x == last).sum("n_index", min_count=1)
     labels, points = _tabulated(
+        cells,
         mean,
         x=cube["n"],
         low=mean - margin,
@@ -69,6 +70,7 @@ def rates(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = None) 
 def slopes(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = None) -> Chart:
     fitted = fitting.rates(cells, metric, conjecture, 0)
     labels, points = _tabulated(
+        cells,
         fitted["local_exponent"],
         x=fitted["n_mid"],
         low=fitted["local_low"],
@@ -86,6 +88,7 @@ def adaptation(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = N
     if "beta" not in fitted.coords:
         raise InputError("the dataset has no beta to plot against.")
     labels, points = _tabulated(
+        cells,
         fitted["exponent"].expand_dims("n_index", -1),
         x=fitted["beta"],
         low=fitted["exponent_low"],
@@ -116,6 +119,7 @@ def coverage(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = Non
     centre = (share + pull / 2) / (1 + pull)
     margin = (pull * share * (1 - share) + pull**2 / 4) ** 0.5 / (1 + pull)
     labels, points = _tabulated(
+        cells,
         share,
         x=cube["n"],
         low=centre - margin,
@@ -151,7 +155,9 @@ def _guides(fitted: xr.Dataset) -> dict[str, xr.DataArray]:
     }
 
 
-def _tabulated(y: xr.DataArray, **columns: xr.DataArray) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _tabulated(
+    cells: xr.Dataset, y: xr.DataArray, **columns: xr.DataArray
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The keys and the points of curves that run along the last dimension."""
     flat = {
         name: c.broadcast_like(y).transpose(*y.dims).values.ravel() for name, c in columns.items()
@@ -159,4 +165,4 @@ def _tabulated(y: xr.DataArray, **columns: xr.DataArray) -> tuple[pd.DataFrame, 
     absent = {"predicted": np.nan, "logarithmic": False, "stuck": False}
     points = pd.DataFrame(absent | flat | {"y": y.values.ravel()}, np.arange(y.size) // y.shape[-1])
     first = y.drop_vars(["n", "n_mid"], errors="ignore").isel({y.dims[-1]: 0})
-    return keys(first), points[points["x"].notna()]
+    return keys(first.assign_attrs(cells.attrs)), points[points["x"].notna()]

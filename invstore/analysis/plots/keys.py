@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from invstore.analysis.curves import parameters
+from invstore.analysis.keys import owners
 
 _ALWAYS = ("prior", "beta")
 
@@ -48,10 +49,11 @@ def _labels(settings: xr.DataArray, dimension: Hashable) -> pd.DataFrame:
         return pd.DataFrame({dimension: settings[dimension].values})
     table = parameters(settings.to_dataset(name="_"), dimension)
     labels = pd.DataFrame(index=table.index)
-    for key in table:
-        if not any(str(key).startswith(f"{other}_") for other in table):
-            own = [str(name) for name in table if str(name).startswith(f"{key}_")]
-            labels[key] = _variants(table, str(key), own) if own else table[key]
+    owner = owners(settings)
+    for key in map(str, table):
+        if owner[key] == key or owner[key] not in table:
+            own = [name for name in map(str, table) if name != key and owner[name] == key]
+            labels[key] = _variants(table, key, own) if own else table[key]
     if labels.columns.empty or labels.duplicated().any():
         labels[dimension] = labels.index
     return labels

@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 from scipy import stats
 
-from invstore import DamageError, InputError, Store
+from invstore import InputError, InvstoreError, Store
 from tests.analysis.cubes import as_query, by_labels, cube, no_computing, store
 
 
@@ -78,7 +78,7 @@ def test_no_file_of_results_is_opened_until_values_are_asked_for(tmp_path):
     for cells in (bare.open("study").sel(beta=1), bare.query(beta=1).sel(seed=[0, 1])):
         means = cells.invstore.summary()
         assert "radius_se" in means._repr_html_() + cells._repr_html_() + bare._repr_html_()
-        with pytest.raises(DamageError):
+        with pytest.raises(InvstoreError, match="is not there"):
             means.compute()
 
 

@@ -167,6 +167,8 @@ class Catalog:
         except (sql.exc.DBAPIError, sqlite3.Error) as error:
             # Without the cause: its frames hold the password.
             raise databases.translated(getattr(error, "orig", error), str(self)) from None
+        except UnicodeDecodeError:  # SQLite's complaint quotes a schema that is no longer text.
+            raise CorruptCatalogError(self, "is corrupt") from None
         except BrokenSealError as error:
             raise DamageError(self, f"has a damaged row in its table of {error}") from None
         except OSError as error:

@@ -8,7 +8,9 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from invstore.declaration.records import Grid, SettingRecord
+from invstore.storage import statements
 from invstore.storage.outcomes import Configuration
+from invstore.storage.seals import BrokenSealError
 from invstore.storage.statements import (
     by_id,
     columns_in,
@@ -38,7 +40,9 @@ def with_ids(connection: Connection, ids: Sequence[int]) -> dict[int, Configurat
 def at(connection: Connection, revision: int, position: int) -> tuple[Configuration, str]:
     """The configuration at a point of a revision, and the identity that its setting was given."""
     here = points.c.revision_id == revision, points.c.position == position
-    own = select(connection, points, *here)[0].configuration_id
+    if not (found := statements.records(connection, points, sql.and_(*here))).size:
+        raise BrokenSealError(points.name)
+    own = int(found["configuration_id"][0])
     query = sql.select(settings.c.identity).join(configurations).where(configurations.c.id == own)
     return with_ids(connection, [own])[own], connection.scalars(query).one()
 

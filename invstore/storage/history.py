@@ -1,5 +1,6 @@
 """What the catalog can tell about runs and about cells without a result, as records."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from sqlalchemy import Connection
 from invstore.declaration.records import Layout
 from invstore.storage import tables
 from invstore.storage.revisions import IS_KEPT, Revision, named
-from invstore.storage.statements import columns_in, select
+from invstore.storage.statements import columns_in, records, select
 from invstore.storage.tables import configurations, extents, points, revisions
 
 Record = dict[str, Any]
@@ -18,7 +19,6 @@ RUN_COLUMNS = (
     *("run", "name", "revision", "started", "finished", "computed", "seconds"),
     *("host", "versions", "declaration"),
 )
-_TOTALS = sql.func.sum(extents.c.stop - extents.c.start), sql.func.sum(extents.c.seconds)
 
 
 def runs(connection: Connection) -> list[Record]:
@@ -36,49 +36,49 @@ def revisions_of(connection: Connection, name: str) -> list[Record]:
 
 def timings(connection: Connection, revision: Revision, layout: Layout) -> list[Record]:
     """The cells and the compute time that each run gave to each point of the grid."""
-    keys = points.c.position, extents.c.run_id
-    query = (
-        sql.select(*keys, *_TOTALS)
-        .join(extents, extents.c.configuration_id == points.c.configuration_id)
-        .where(points.c.revision_id == revision.id)
-    )
+    totals: dict[int, dict[int, list[Any]]] = defaultdict(lambda: defaultdict(lambda: [0, 0.0]))
+    here = points.c.revision_id == revision.id
+    members = extents.c.configuration_id.in_(sql.select(points.c.configuration_id).where(here))
+    for owner, start, stop, _, _, run, seconds, _ in records(connection, extents, members).tolist():
+        totals[owner][run][0] += stop - start
+        totals[owner][run][1] += seconds
     return [
-        layout.labels(position) | {"run": run, "cells": int(cells), "seconds": seconds}
-        for position, run, cells, seconds in connection.execute(
-            query.group_by(*keys).order_by(*keys)
-        )
+        layout.labels(position) | {"run": run, "cells": cells, "seconds": seconds}
+        for _, position, owner, _ in sorted(records(connection, points, here).tolist())
+        for run, (cells, seconds) in sorted(totals[owner].items())
     ]
 
 
 def costs(connection: Connection, ids: Sequence[int]) -> dict[int, float]:
     """The seconds that a cell has taken, for those of the configurations that have results."""
     column = extents.c.configuration_id
-    rows = columns_in(connection, sql.select(column, *_TOTALS).group_by(column), column, ids)
+    totals = sql.func.sum(extents.c.stop - extents.c.start), sql.func.sum(extents.c.seconds)
+    rows = columns_in(connection, sql.select(column, *totals).group_by(column), column, ids)
     return {own: seconds / int(cells) for own, cells, seconds in rows}
 
 
 def failures(connection: Connection, revision: Revision, layout: Layout) -> list[Record]:
     """Each stretch of seeds that failed for one reason, with its labels."""
-    query = (
-        sql.select(points.c.position, *tables.failures.c["start", "stop", "reason", "traceback"])
-        .join(tables.failures, tables.failures.c.configuration_id == points.c.configuration_id)
-        .where(points.c.revision_id == revision.id)
-        .order_by(points.c.position, tables.failures.c.start)
-    )
-    seeds, records = layout.seeds, []
-    for position, start, stop, reason, traceback in connection.execute(query).all():
-        first, last = seeds.place([start, stop]).tolist()
-        if first < last:
-            which = {"first_seed": int(seeds.labels[first]), "cells": last - first}
-            why = {"reason": reason, "traceback": traceback}
-            records.append(layout.labels(position) | which | why)
-    return records
+    here, failed = points.c.revision_id == revision.id, tables.failures
+    members = failed.c.configuration_id.in_(sql.select(points.c.configuration_id).where(here))
+    owners, found = defaultdict(list), []
+    for row in select(connection, failed, members):
+        owners[row.configuration_id].append(row)
+    here &= points.c.configuration_id.in_(sql.select(failed.c.configuration_id))
+    for _, position, owner, _ in sorted(records(connection, points, here).tolist()):
+        for row in owners[owner]:
+            first, last = layout.seeds.place([row.start, row.stop]).tolist()
+            if first < last:
+                which = {"first_seed": int(layout.seeds.labels[first]), "cells": last - first}
+                why = {"reason": row.reason, "traceback": row.traceback}
+                found.append(layout.labels(position) | which | why)
+    return found
 
 
-def by_reason(records: Sequence[Mapping[str, Any]]) -> list[Record]:
+def by_reason(stretches: Sequence[Mapping[str, Any]]) -> list[Record]:
     """Of the failures with one reason the first, with the cells of them all."""
     reasons: dict[str, Record] = {}
-    for failure in records:
+    for failure in stretches:
         reasons.setdefault(failure["reason"], {**failure, "cells": 0})["cells"] += failure["cells"]
     return list(reasons.values())
 

@@ -61,7 +61,7 @@ def holds_results(connection: Connection, files: Files, note: Note | None, is_ne
 
 def missing(files: Files, catalog: object) -> InputError:
     return InputError(
-        f"{files.address()} does not hold the results of {catalog}. If their disk is not mounted: "
-        "Mount it. If they have moved, name their place with --results. Only if they are lost for "
-        "good, give them up with the command abandon."
+        f"{files.address()} does not hold the results of {catalog}. Mount it, if it is a disk. "
+        "If they have moved, name their place with --results. Only if they are lost for good, give "
+        "them up with the command abandon."
     )

@@ -23,7 +23,7 @@ from invstore.storage.matching import Known, Points, matching
 from invstore.storage.revisions import IS_KEPT
 from invstore.storage.seals import BrokenSealError
 from invstore.storage.site import Site
-from invstore.storage.statements import by_id, columns_in
+from invstore.storage.statements import by_id, columns_in, reading
 from invstore.storage.tables import configurations, extents, revisions, settings
 
 _ALL_SEEDS = 2**62
@@ -78,7 +78,8 @@ def _limits(connection: Connection, found: Points, whole: bool) -> Ints:
     is_old = ~np.isin(found.revision, connection.scalars(_NEWEST).all()) & (not whole)
     old = found.configuration[is_old]
     ends = dict(columns_in(connection, _ENDS, extents.c.configuration_id, _distinct(old)))
-    limits[is_old] = [ends.get(own, 0) for own in old.tolist()]
+    with reading(extents):
+        limits[is_old] = [ends.get(own, 0) for own in old.tolist()]
     return limits
 
 

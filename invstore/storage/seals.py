@@ -56,6 +56,26 @@ def broken[Row: Sequence[Any]](table: sql.Table, rows: Sequence[Row]) -> list[Ro
         return [*rows] if len(rows) == 1 else [row for row in rows if broken(table, [row])]
 
 
+def fields(table: sql.Table) -> list[tuple[str, str]]:
+    """The type of an array that holds rows of a table of numbers."""
+    return [(c.name, "f8" if isinstance(c.type, sql.Float) else "i8") for c in table.c]
+
+
+def mended(table: sql.Table, row: Sequence[Any]) -> tuple[Any, ...] | None:
+    """A row of numbers as it was sealed, if one bit outside its key is all that has changed.
+
+    Among a few hundred guesses, a wrong one fits the 31 bits of a seal once in five million times.
+    """
+    names = [column.name for column in table.c if not column.primary_key]
+    try:
+        guesses: Any = np.array([tuple(row)] * 64 * len(names), fields(table))
+        for name, some in zip(names, guesses.reshape(-1, 64), strict=True):
+            some[name].view(np.uint64)[:] ^= 1 << np.arange(64, dtype=np.uint64)
+        return next(iter(guesses[of(table, guesses) == guesses[COLUMN]].tolist()), None)
+    except MISREADINGS:
+        return None
+
+
 def _words(column: sql.Column[Any], values: Iterable[Any]) -> NDArray[Any]:
     """Eight bytes for each value."""
     for kind, encoded in _BYTES.items():

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -17,6 +18,8 @@ from invstore.storage import seals, tables
 
 _IN_LIST = 10_000  # SQLite takes at most 32,766 variables in a statement.
 _INDEXED = 200  # Characters. PostgreSQL indexes no entry of over 2,704 bytes.
+
+_log = logging.getLogger("invstore")
 
 
 def select(connection: Connection, table: sql.Table, *conditions: Any) -> list[Any]:
@@ -64,13 +67,15 @@ def batches(keys: Sequence[Any]) -> list[Sequence[Any]]:
 
 def records(connection: Connection, table: sql.Table, condition: Any) -> NDArray[Any]:
     """The whole rows of a table of numbers, as an array with named fields."""
-    fields = [(c.name, "f8" if isinstance(c.type, sql.Float) else "i8") for c in table.c]
     # Straight from the driver's cursor: SQLAlchemy's rows would take twice as long.
     with reading(table), connection.execute(table.select().where(condition)) as result:
         cursor: Any = result.cursor
-        found: Any = np.fromiter(cursor, fields)
-    if (seals.of(table, found) != found[seals.COLUMN]).any():
-        raise seals.BrokenSealError(table.name)
+        found: Any = np.fromiter(cursor, seals.fields(table))
+    for place in np.flatnonzero(seals.of(table, found) != found[seals.COLUMN]):
+        if not (row := seals.mended(table, found[place].item())):
+            raise seals.BrokenSealError(table.name)
+        found[place] = row
+        _log.warning("A bit of the catalog has flipped, and was read right. Run verify --repair.")
     return np.asarray(found)
 
 

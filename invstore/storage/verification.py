@@ -14,7 +14,7 @@ from invstore.storage.files import Files
 from invstore.storage.ownership import Claim
 from invstore.storage.segments import Segment
 from invstore.storage.site import Site
-from invstore.storage.statements import batches, select
+from invstore.storage.statements import batches, insert_all, select
 from invstore.storage.stretches import Row
 from invstore.storage.tables import extents, failures
 
@@ -75,22 +75,29 @@ def abandon(site: Site) -> int:
 def _check_rows(
     connection: Connection, table: sql.Table, catalog: str, repair: bool
 ) -> Iterator[Damage]:
-    """A run makes extents and failures again. Any other row is needed as it was."""
-    query, rows = table.select().execution_options(yield_per=_ROWS_AT_ONCE), []
-    try:
-        with connection.execute(query) as result:
-            rows = [row for some in result.partitions() for row in seals.broken(table, some)]
-        is_mendable = not rows or table in (extents, failures)
-    except seals.MISREADINGS:
-        is_mendable = False
+    """A row is mended if it can be. Otherwise only those that a run makes again can be dropped."""
     problem = f"has a damaged row in its table of {table.name}"
-    if not is_mendable:
-        raise CorruptCatalogError(catalog, problem)
+    try:
+        with connection.execute(
+            table.select().execution_options(yield_per=_ROWS_AT_ONCE)
+        ) as result:
+            rows = [row for some in result.partitions() for row in seals.broken(table, some)]
+    except seals.MISREADINGS:
+        raise CorruptCatalogError(catalog, problem) from None
     for row in rows:
-        is_counted = table is extents and type(row.start) is type(row.stop) is int
-        yield Damage(catalog, problem, max(0, row.stop - row.start) if is_counted else 0)
+        mended = seals.mended(table, row) if table in (extents, tables.points) else None
+        if not (mended or table in (extents, failures)):
+            raise CorruptCatalogError(catalog, problem)
+        is_lost = table is extents and not mended and type(row.start) is type(row.stop) is int
+        yield Damage(catalog, problem, max(0, row.stop - row.start) if is_lost else 0)
+        if repair:
+            connection.execute(
+                table.delete().where(*(c == row._mapping[c] for c in table.primary_key))
+            )
+            insert_all(
+                connection, table, [dict(zip(row._fields, mended, strict=True))] if mended else []
+            )
     if rows and repair:
-        stretches.replace(connection, table, [row._asdict() for row in rows], [])
         segments.retire(connection)
 
 

@@ -39,7 +39,7 @@ def test_verify_repair_and_a_run_restore_a_flipped_bit(command, study):
 def test_verify_finds_and_drops_damaged_extents(command, study):
     Writer(Store(), study).commit(range(8), range(5))
     with closing(sqlite3.connect("catalog.db")) as database, database:
-        database.execute("UPDATE extents SET row = row & ~1 WHERE configuration_id = 2")
+        database.execute("UPDATE extents SET row = 3 + row WHERE configuration_id = 2")
     assert (command("summary", "study").status, command("verify").status) == (1, 1)
     assert records(command("verify", "--repair", "--format", "json"))[0]["cells"] == 5
     assert (command("verify").status, Store().progress()[0]["done"]) == (0, 35)

@@ -59,6 +59,25 @@ def test_reading_notices_without_verify(filled, change):
         filled.open("study")
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        "UPDATE extents SET row = row | 64",
+        "UPDATE extents SET stop = 4 WHERE row = 5",
+        "UPDATE points SET seal = seal | 1",
+    ],
+)
+def test_one_flipped_bit_in_the_places_of_cells_costs_none(filled, change, caplog):
+    expected = filled.open("study").load()
+    with closing(sqlite3.connect(filled.catalog)) as database, database:
+        database.execute(change)
+    xr.testing.assert_identical(filled.open("study"), expected)
+    assert "verify --repair" in caplog.text
+    assert {damage.cells for damage in filled.verify(repair=True)} == {0}
+    assert filled.verify() == []
+    xr.testing.assert_identical(filled.open("study"), expected)
+
+
 def test_flipped_bits_and_ruined_pages_are_errors_or_harmless(filled):
     file, rng = filled.path / "catalog.db", np.random.default_rng(0)
     sound, expected = np.frombuffer(file.read_bytes(), np.uint8), filled.open("study").load()

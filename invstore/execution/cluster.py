@@ -1,12 +1,13 @@
 """Blocks on the workers of a `distributed` client, which need no disk in common with it."""
 
+import asyncio
 import logging
 import pickle
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from queue import Empty, SimpleQueue
@@ -40,6 +41,7 @@ class Cluster:
     def __init__(self, kit: Kit, client: Client, checkpoint: Callable[[], None]) -> None:
         self._client, self._parcel, self._checkpoint = client, _Parcel(kit), checkpoint
         self._out: dict[Any, tuple[Job, Block]] = {}
+        self._fetching: dict[Any, Future[Any]] = {}
         self._completed: SimpleQueue[Any] = SimpleQueue()
         self._refused: set[str] = set()
         self._threads: dict[str, int] = {}
@@ -60,6 +62,8 @@ class Cluster:
 
     def __exit__(self, *_: object) -> None:
         self._undo.close()
+        for fetch in self._fetching.values():
+            fetch.cancel()
         for future in self._out:
             future.release()
         if self._client.status == "running":
@@ -93,13 +97,11 @@ class Cluster:
             future = self._completed.get(timeout=_WAIT_SECONDS)
         except Empty:
             return None
-        if not future.done():  # Its worker has died since, and it is being computed again.
-            time.sleep(_WAIT_SECONDS)
-            self._completed.put(future)
-            return None
         job, block = self._out[future]
         try:
-            report = future.result()
+            if not (fetch := self._fetched(future)):
+                return None
+            report = fetch.result()
         except KilledWorker as error:
             report = error
         except CancelledError as error:
@@ -123,6 +125,19 @@ class Cluster:
             return replace(job, deaths=job.deaths + 1), None
         failed = [failure(c.id, block.seeds, report) for c in block.configurations]
         return job, Report([*failed], len(failed), block.seeds.size, 1)
+
+    def _fetched(self, future: Any) -> Future[Any] | None:
+        """Its result, if that comes in a moment. Or else the future joins the queue when it has.
+
+        If its worker has just died, that is only after another has computed the block again.
+        """
+        if future not in self._fetching:
+            loop = self._client.loop.asyncio_loop
+            fetch = self._fetching[future] = asyncio.run_coroutine_threadsafe(_result(future), loop)
+            if not wait([fetch], _WAIT_SECONDS).done:
+                fetch.add_done_callback(lambda _: self._completed.put(future))
+                return None
+        return self._fetching.pop(future)
 
     def _accepted(self) -> dict[str, int]:
         """The threads of each worker that has not been refused, as of a moment ago."""
@@ -149,6 +164,10 @@ class Cluster:
             raise InvstoreError(f"{message}. Install the same versions everywhere.")
         if is_new:
             _log.warning("%s. The run goes on without it.", message)
+
+
+async def _result(future: Any) -> Any:
+    return await future
 
 
 @contextmanager

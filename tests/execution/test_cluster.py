@@ -64,7 +64,8 @@ def test_a_run_survives_a_killed_worker_says_that_it_waits_and_uses_a_new_one(
     prior = {"values": np.ones(2000)}
     store.declare({"model": "model:simulate", "prior": prior, "beta": 1, "n": 1, "seeds": 400})
     first = machines.worker()
-    with Client(machines.address, set_as_default=False) as client, ThreadPoolExecutor() as threads:
+    # The client closes first, which ends the run if the test fails.
+    with ThreadPoolExecutor() as threads, Client(machines.address, set_as_default=False) as client:
         run = threads.submit(store.run, "untitled", client=client)
         until(lambda: run.done() or store.progress()[0]["done"])
         caplog.clear()

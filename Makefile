@@ -14,6 +14,7 @@ demo: $(VENV)/installed
 	$(BIN)/invstore rates quickstart
 
 test: $(VENV)/installed-dev
+	$(BIN)/python -m compileall -q invstore
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(LINT)/installed

@@ -163,8 +163,8 @@ class Runner(Keeper):
             library = _library(connection, found)
         if identity != current_identity(library.with_parts(chosen.setting)):
             raise InputError(
-                f"this cell of {name} has the numerics of another release, so this one would give "
-                f"other numbers. Run {name} again, or install that release."
+                f"this cell of {name} has the numerics of another release of invstore or of NumPy, "
+                f"so a replay would not match it. Run {name} again, or install those releases."
             )
         return library.setting(chosen.setting), chosen.n
 

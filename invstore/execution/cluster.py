@@ -132,8 +132,9 @@ class Cluster:
         If its worker has just died, that is only after another has computed the block again.
         """
         if future not in self._fetching:
-            loop = self._client.loop.asyncio_loop
-            fetch = self._fetching[future] = asyncio.run_coroutine_threadsafe(_result(future), loop)
+            loop: Any = self._client.loop
+            fetch = asyncio.run_coroutine_threadsafe(_result(future), loop.asyncio_loop)
+            self._fetching[future] = fetch
             if not wait([fetch], _WAIT_SECONDS).done:
                 fetch.add_done_callback(lambda _: self._completed.put(future))
                 return None

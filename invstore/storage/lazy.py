@@ -26,7 +26,7 @@ def dataset(cube: Cube) -> xr.Dataset:
     return xr.Dataset(variables, coordinates | {"seed": seeds}, cube.attributes)
 
 
-def _coordinate(along: tuple[str, ...], values: Any) -> xr.Variable[Any]:
+def _coordinate(along: tuple[str, ...], values: Any) -> xr.Variable[Any, Any, Any]:
     # On the fast path xarray does not search text for dates.
     return xr.Variable(along, values, fastpath=True)
 

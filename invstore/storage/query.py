@@ -62,7 +62,10 @@ def query(site: Site, filters: list[Filter], known: Known) -> Cube:
             variables={name: text for name, text in long_names.items() if name in used},
         )
         state = snapshot.assemble(connection, layout, ids, ids[is_unmet > 0], ids.tolist())
-        return Cube(state, site.catalog, site.files(connection), {}, declared)
+        # So that analysis can tell a key such as prior_weight from a parameter of the prior.
+        keys = {key for row in sources.values() for key in row.declaration}
+        attributes = {"keys": " ".join(sorted(keys))}
+        return Cube(state, site.catalog, site.files(connection), attributes, declared)
 
 
 def _require_sealed(connection: Connection, ids: Ints, setting: Ints, n: Ints) -> None:

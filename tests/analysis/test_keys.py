@@ -43,6 +43,7 @@ def test_a_parts_parameters_go_with_it_and_a_key_of_a_like_name_does_not(store):
     cells = cells.reset_index("row")
     np.testing.assert_array_equal(cells.invstore.compare("p").error, np.ones(16))
     assert set(rates(cells, None).keys) == {"prior", "prior_weight", "beta", "beta_0"}
+    np.testing.assert_array_equal(store.query().invstore.compare("p").error, np.ones(16))
 
 
 def test_a_grid_with_the_most_dimensions_is_analysed_and_one_more_is_refused(store, tmp_path):

@@ -12,6 +12,11 @@ from invstore.cli.app import main
 from invstore.execution.clients import local_cluster
 from tests import servers
 
+if sys.platform == "win32":
+    import _winapi
+
+    del _winapi.CopyFile2  # Wine lacks it, and `shutil` copies as well without.
+
 
 class Exit(NamedTuple):
     status: int

@@ -1,14 +1,18 @@
 """A study that runs by its name must not pass over an edit of its file."""
 
+import logging
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
 from invstore.declaration.experiment import Experiment
+from invstore.declaration.files import MissingArrayError
 from invstore.declaration.reading import read
 from invstore.declaration.values import digest, word
 from invstore.errors import InputError
+
+_log = logging.getLogger("invstore")
 
 
 class Declared(Protocol):
@@ -44,6 +48,9 @@ def refuse_edited(
         try:
             if not _declares(file, name) or digest(parse(file).packed[0]) in texts:
                 continue
+        except MissingArrayError as error:  # The store has the array, and needs no file.
+            _log.warning("%s So the stored declaration runs, whatever that file says.", error)
+            continue
         except InputError as error:
             problem = (
                 f"{file} may have changed since {name} was declared, and is not valid: {error}"

@@ -112,10 +112,10 @@ def parse(
         text = with_files_read(named | plain(own_parts.loaded(content)), folder)
         return replace(_built_in(text, own_parts.code), origin=origin)
     except RecursionError:
-        problem = "it is nested too deeply."
+        problem = InputError("it is nested too deeply.")
     except InputError as error:
-        problem = str(error)
-    raise InputError(f"{origin}: {problem}")
+        problem = error
+    raise type(problem)(f"{origin}: {problem}")
 
 
 def _built_in(text: dict[str, Any], code: tuple[Code, ...]) -> Experiment:

@@ -10,6 +10,10 @@ from invstore.engine.setting import KINDS
 from invstore.errors import InputError
 
 
+class MissingArrayError(InputError):
+    """The file of an array cannot be read."""
+
+
 def with_files_read(text: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A relative path starts from the folder. A list of files is a list of parts."""
     text = dict(text)
@@ -44,7 +48,7 @@ def _load(name: Any, where: str, folder: Path) -> Any:
     try:
         array = np.lib.format.open_memmap(path, mode="r")
     except OSError as error:
-        raise InputError(f"{where}: {path} cannot be read: {error.strerror}.") from None
+        raise MissingArrayError(f"{where}: {path} cannot be read: {error.strerror}.") from None
     except ValueError:
         raise InputError(f"{where}: {path} is not an array that numpy.save wrote.") from None
     if array.dtype.kind not in "biuf":

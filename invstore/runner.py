@@ -1,5 +1,7 @@
 """Declares and runs experiments. Unlike `Store`, which extends it, it never imports xarray."""
 
+__lazy_modules__ = ["zarr"]
+
 import os
 import platform
 from collections.abc import Callable, Iterator, Mapping

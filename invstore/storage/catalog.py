@@ -61,7 +61,7 @@ class Catalog:
         found = self._format()
         if found is None:
             with databases.sqlite(":memory:").connect() as connection:
-                tables.metadata.create_all(connection)
+                tables.create(connection)
                 yield connection
         else:
             engine = self._engine if found == tables.FORMAT else self._copy(found)
@@ -107,8 +107,7 @@ class Catalog:
                 return None
             if tables.FORMAT_TABLE not in names:
                 raise InputError(f"{self} is a database, but not an invstore catalog.")
-            version = sql.table(tables.FORMAT_TABLE, sql.column("version_num"))
-            found = str(connection.scalar(sql.select(version)))
+            found = str(connection.scalar(tables.version.select()))
         if found not in tables.FORMATS:
             raise InputError(
                 f"{self} has format {found}, from a newer release of invstore; this one "
@@ -118,13 +117,16 @@ class Catalog:
         return found
 
     def _migrate(self) -> None:
-        from invstore.storage import migrations
-
         with self._translated():
             if self.path:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._transaction(self._engine, "migrate") as connection:
-            migrations.upgrade(connection)
+            if not sql.inspect(connection).get_table_names():
+                tables.create(connection)
+            else:
+                from invstore.storage import migrations
+
+                migrations.upgrade(connection)
 
     def _copy(self, form: str) -> sql.Engine:
         from invstore.storage import migrations

@@ -1,5 +1,7 @@
 """Where the results are: a folder, or object storage behind an fsspec URL."""
 
+__lazy_modules__ = ["zarr", "zarr.abc.store", "zarr.codecs", "zarr.storage"]
+
 import errno
 import hashlib
 import os

@@ -1,5 +1,7 @@
 """A cube as a labelled Zarr group with consolidated metadata: writing one, and checking it."""
 
+__lazy_modules__ = ["zarr", "zarr.storage"]
+
 import itertools
 import json
 from collections.abc import Iterator

@@ -7,6 +7,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Connection,
     DateTime,
     Double,
     ForeignKey,
@@ -14,6 +15,8 @@ from sqlalchemy import (
     Integer,
     LargeBinary,
     MetaData,
+    PrimaryKeyConstraint,
+    String,
     Table,
     Text,
     UniqueConstraint,
@@ -218,3 +221,20 @@ cubes = Table(
 SEALED = [table for table in metadata.tables.values() if table is not header]
 for _table in SEALED:
     _table.append_column(Column("seal", Integer, nullable=False, server_default="0"))
+
+
+# As Alembic lays it out.
+version = Table(
+    FORMAT_TABLE,
+    MetaData(),
+    Column("version_num", String(32), nullable=False),
+    PrimaryKeyConstraint("version_num", name=f"{FORMAT_TABLE}_pkc"),
+)
+
+
+def create(connection: Connection) -> None:
+    """A new catalog, which is what the migrations would make in several times as long."""
+    metadata.create_all(connection, checkfirst=False)
+    version.create(connection)
+    connection.execute(version.insert().values(version_num=FORMAT))
+    connection.execute(header.insert().values(id=1, stamp=0))

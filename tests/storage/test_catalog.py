@@ -8,7 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from invstore import InputError, Store
-from invstore.storage import tables
+from invstore.storage import migrations, tables
 from invstore.storage.catalog import Catalog
 from invstore.storage.statements import insert, select_in
 
@@ -19,7 +19,8 @@ def execute(path, statement):
 
 
 def test_the_migrations_build_exactly_the_tables(tmp_path):
-    with Catalog(tmp_path / "catalog.db").write() as connection:
+    with Catalog(tmp_path / "catalog.db")._engine.begin() as connection:
+        migrations.upgrade(connection)
         options = {"version_table": tables.FORMAT_TABLE}
         context = MigrationContext.configure(connection, opts=options)
         assert compare_metadata(context, tables.metadata) == []

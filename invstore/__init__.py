@@ -4,7 +4,7 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from invstore.errors import DamageError, InputError, InvstoreError, NotFoundError
+from invstore.errors import DamageError, InputError, InvstoreError, NotApplicable, NotFoundError
 from invstore.version import __version__
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ __all__ = [
     "DamageError",
     "InputError",
     "InvstoreError",
+    "NotApplicable",
     "NotFoundError",
     "Posterior",
     "Store",

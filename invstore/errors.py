@@ -44,6 +44,14 @@ class LockedError(OutageError):
     """Another process holds the catalog's lock."""
 
 
+class NotApplicable(InvstoreError):
+    """Raised by a model of a user's own, to say that its arguments have no meaning together."""
+
+
+class ReturnError(InvstoreError):
+    """A model of a user's own has returned what cannot be stored."""
+
+
 class LimitError(InvstoreError):
     """A cell cannot be computed to the stated accuracy within the engine's limits."""
 

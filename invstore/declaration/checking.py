@@ -22,7 +22,7 @@ def tables(experiment: Experiment) -> Iterator[tuple[dict[str, Any], Table]]:
     """The labels and the findings of each distinct setting, as they become known."""
     if experiment.has_own_model:
         raise InputError(f"{experiment.name} runs your own model, of which the paper says nothing.")
-    layout, records, _ = expand(experiment)
+    layout, records, *_ = expand(experiment)
     places = {record.identity: i for i, record in reversed(list(enumerate(records)))}
     if len(places) > MOST_SETTINGS:
         raise InputError(

@@ -74,7 +74,7 @@ def expand(experiment: Experiment) -> Grid:
         records.append(record(_each(point, methodcaller("at", point["beta"]))))
     if all(record.unmet for record in records):
         _refuse_if_meaningless(records, experiment.origin)
-    return Grid(layout_of(experiment, records), records, attachments)
+    return Grid(layout_of(experiment, records), records, axes["n"], attachments)
 
 
 def parameter_names() -> set[str]:

@@ -7,14 +7,13 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from invstore.declaration.library import Library
 from invstore.errors import InvstoreError
+from invstore.execution.returns import Tray, Values
 from invstore.seeds import Ints
-from invstore.storage.outcomes import Configuration, Failure, Outcome, Result
+from invstore.storage.outcomes import Configuration, Failure, Outcome
 
 # How long a block should take: long beside a task's overhead, short beside a user's patience.
 SECONDS = 0.3
@@ -22,7 +21,6 @@ SECONDS = 0.3
 _AMORTISATION = 8
 _MAX_NUMBERS = 2**22
 
-Values = Mapping[str, NDArray[Any]]
 Compute = Callable[[Ints], Values]
 
 
@@ -99,7 +97,7 @@ class _Lane:
 
     def __init__(self, engine: Engine, library: Library, configuration: Configuration) -> None:
         started, self._owner = time.perf_counter(), configuration.id
-        self._results: list[tuple[Ints, Values]] = []
+        self._tray = Tray()
         self._failures: list[Failure] = []
         self._compute: Compute | BaseException
         try:
@@ -116,18 +114,7 @@ class _Lane:
         return numbers
 
     def outcomes(self) -> list[Outcome]:
-        """The failures, and one result, which is NaN where a cell lacks a variable."""
-        if not self._results:
-            return [*self._failures]
-        names = dict.fromkeys(name for _, values in self._results for name in values)
-        joined = {
-            name: np.concatenate(
-                [v[name] if name in v else np.full(s.size, np.nan) for s, v in self._results]
-            )
-            for name in names
-        }
-        seeds = np.concatenate([seeds for seeds, _ in self._results])
-        return [Result(self._owner, seeds, joined, self._seconds), *self._failures]
+        return [*self._tray.results(self._owner, self._seconds), *self._failures]
 
     def _attempt(self, seeds: Ints) -> int:
         if isinstance(self._compute, BaseException):
@@ -140,8 +127,7 @@ class _Lane:
                 self._failures.append(failure(self._owner, seeds, error))
                 return 1
         else:
-            self._results.append((seeds, values))
-            return seeds.size * len(values)
+            return self._tray.add(seeds, values)
         return sum(map(self._attempt, seeds[:, None]))
 
 

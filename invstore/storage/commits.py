@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-import numpy as np
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
@@ -53,11 +52,11 @@ class Run:
         """Stores the outcomes, less the seeds that exist already. Returns the new cells' count."""
         failed: list[Failure] = []
         # A segment for each set of variables, so that no cube gains those of another's priors.
-        alike: dict[frozenset[str], list[Result]] = defaultdict(list)
+        alike: dict[object, list[Result]] = defaultdict(list)
         for outcome in sorted(outcomes, key=lambda o: (o.configuration, o.seeds[0])):
             if isinstance(outcome, Result):
-                alike[frozenset(outcome.values)].append(outcome)
-            else:
+                alike[outcome.kind].append(outcome)
+            elif isinstance(outcome, Failure):
                 failed.append(outcome)
         count = sum(patiently(partial(self._store, results)) for results in alike.values())
         if failed:
@@ -92,16 +91,12 @@ class Run:
             return int(by_id(connection, tables.runs, [self._id])[self._id].computed)
 
     def _store(self, results: list[Result]) -> int:
-        variables = list(results[0].values)
-        values = np.empty((len(variables), sum(result.seeds.size for result in results)))
-        for row, name in zip(values, variables, strict=True):
-            np.concatenate([result.values[name] for result in results], out=row)
         extents = stretches.laid_out(
             row | {"seconds": result.seconds * (row["stop"] - row["start"]) / result.seeds.size}
             for result in results
             for row in self._rows(result)
         )
-        write = partial(segments.write, self._claim.files, variables=variables, values=values)
+        write = partial(segments.write_results, self._claim.files, results=results)
         with staged(self._claim, write, partial(self._adopt, extents)) as count:
             return count
 
@@ -119,12 +114,16 @@ class Run:
 
     def _record(self, failed: list[Failure]) -> None:
         rows = (
-            row | {"reason": _storable(failure.reason), "traceback": _storable(failure.traceback)}
+            row
+            | {"reason": _storable(failure.reason), "traceback": _storable(failure.traceback)}
+            | {"is_unmet": failure.is_unmet}
             for failure in failed
             for row in self._rows(failure)
         )
         with self._catalog.write() as connection:
-            new = self._unclaimed(connection, stretches.joined(rows, "reason", "traceback"))
+            new = self._unclaimed(
+                connection, stretches.joined(rows, "reason", "traceback", "is_unmet")
+            )
             _forget_failures(connection, new)
             insert_all(connection, tables.failures, new)
 

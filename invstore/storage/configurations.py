@@ -20,7 +20,15 @@ from invstore.storage.statements import (
     select,
     select_in,
 )
-from invstore.storage.tables import configurations, extents, failures, parameters, points, settings
+from invstore.storage.tables import (
+    configurations,
+    extents,
+    failures,
+    parameters,
+    points,
+    settings,
+    warnings,
+)
 
 _SETTINGS_AT_ONCE = 5000
 # What a later release may know better, though the setting's results stay the same.
@@ -49,7 +57,7 @@ def at(connection: Connection, revision: int, position: int) -> tuple[Configurat
 
 def place(connection: Connection, revision: int, grid: Grid) -> None:
     """Puts a configuration at each point of the revision, after storing those that are new."""
-    sizes = grid.layout.coordinates["n"].values
+    sizes = grid.sizes
     for first in range(0, len(grid.settings), _SETTINGS_AT_ONCE):
         records = grid.settings[first : first + _SETTINGS_AT_ONCE]
         own = list(zip(_add_settings(connection, records), records, strict=True))
@@ -63,7 +71,7 @@ def preview(connection: Connection, grid: Grid) -> list[tuple[Configuration, str
     known = _setting_ids(connection, grid.settings)
     stored, new, found = _ids(connection, known.values()), dict[object, int](), []
     for record in grid.settings:
-        for n in grid.layout.coordinates["n"].values:
+        for n in grid.sizes:
             own = stored.get((known.get(record.identity, 0), n))
             own = own or new.setdefault((record.identity, n), -1 - len(new))
             found.append(
@@ -80,7 +88,7 @@ def forget_unplaced(connection: Connection, before: datetime) -> bool:
     if not select(connection, configurations, *conditions):
         return False
     expired = sql.select(configurations.c.id).where(*conditions)
-    for table in extents, failures:
+    for table in extents, failures, warnings:
         connection.execute(table.delete().where(table.c.configuration_id.in_(expired)))
     connection.execute(configurations.delete().where(*conditions))
     for column in parameters.c.setting_id, settings.c.id:

@@ -102,6 +102,9 @@ class Cube:
         configurations, seeds = state.configurations[tile[:-1]], state.layout.seeds[tile[-1]]
         status = np.full((*configurations.shape, seeds.size), Status.PENDING, np.int8)
         status[np.isin(configurations, state.not_applicable)] = Status.NOT_APPLICABLE
+        status[self._covered(state.excluded, tile)] = Status.NOT_APPLICABLE
+        if state.quotas is not None:
+            status[seeds >= state.seeds_of(configurations)[..., None]] = Status.NOT_DECLARED
         if self._declared:
             wanted = np.zeros(status.shape, bool)
             for own, limits in self._declared:

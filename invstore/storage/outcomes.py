@@ -1,6 +1,6 @@
 """What goes to a worker and what comes back. A worker imports nothing else of storage."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -22,6 +22,11 @@ class Result(NamedTuple):
     seconds: float = 0.0
 
     @property
+    def kind(self) -> Hashable:
+        """Results of one kind can share a segment."""
+        return frozenset(self.values)
+
+    @property
     def numbers(self) -> int:
         return self.seeds.size * len(self.values)
 
@@ -31,6 +36,15 @@ class Failure(NamedTuple):
     seeds: Ints
     reason: str
     traceback: str
+    is_unmet: bool = False  # The model itself has said that these cells have no meaning.
 
 
-Outcome = Result | Failure
+class Warned(NamedTuple):
+    """What each of these cells warned of. They have a result too."""
+
+    configuration: int
+    seeds: Ints
+    text: str  # A line for each warning.
+
+
+Outcome = Result | Failure | Warned

@@ -33,7 +33,7 @@ def purge(connection: Connection, before: datetime) -> None:
     is_expired = revisions.c.removed <= before
     if select(connection, revisions, is_expired):
         expired = sql.select(revisions.c.id).where(is_expired)
-        for table in tables.points, tables.coordinates, tables.labels, mentions:
+        for table in tables.points, tables.quotas, tables.coordinates, tables.labels, mentions:
             connection.execute(table.delete().where(table.c.revision_id.in_(expired)))
         connection.execute(revisions.delete().where(is_expired))
         links = {experiments: revisions.c.experiment_id, attachments: mentions.c.attachment_id}

@@ -17,6 +17,7 @@ from sqlalchemy import Connection
 from invstore.seeds import Ints, even_step
 from invstore.storage import tables
 from invstore.storage.files import METADATA, Files, checksum
+from invstore.storage.outcomes import Result
 from invstore.storage.shards import Floats, Shard
 from invstore.storage.statements import by_id, now, stamp, update, whole
 
@@ -51,6 +52,15 @@ def _listed(rows: Iterable[Any]) -> dict[int, Segment]:
 
 def folder(name: str) -> str:
     return f"{_FOLDER}/{name}"
+
+
+def write_results(files: Files, name: str, results: Sequence[Result]) -> Segment:
+    """Stores results of one kind, their cells one after another."""
+    variables = list(results[0].values)
+    values = np.empty((len(variables), sum(result.seeds.size for result in results)))
+    for row, variable in zip(values, variables, strict=True):
+        np.concatenate([result.values[variable] for result in results], out=row)
+    return write(files, name, variables, values)
 
 
 def write(files: Files, name: str, variables: list[str], values: Floats) -> Segment:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -55,6 +55,8 @@ class Snapshot:
     not_applicable: Ints  # The distinct configurations that have no meaning.
     extents: Spans
     failures: Spans
+    excluded: Spans  # Cells that the model itself has called not applicable.
+    quotas: Ints | None  # If they differ, how many of the seeds each of the `distinct` has.
     segments: dict[int, Segment]
     provenance: list[dict[str, Any]]  # Of the runs that computed the cells.
     stamp: int
@@ -63,10 +65,17 @@ class Snapshot:
     def distinct(self) -> Ints:
         return np.unique(self.configurations)
 
+    def seeds_of(self, configurations: Ints) -> Ints:
+        """How many of the seeds are declared for each."""
+        if self.quotas is None:
+            return np.full(configurations.shape, self.layout.seeds.size)
+        return self.quotas[self.distinct.searchsorted(configurations)]
+
     @property
     def counts(self) -> Counts:
-        seeds, done, failed = self.layout.seeds.size, self.extents.cells, self.failures.cells
-        cells, unmet = self.distinct.size * seeds, self.not_applicable.size * seeds
+        done, failed = self.extents.cells, self.failures.cells
+        cells = int(self.seeds_of(self.distinct).sum())
+        unmet = int(self.seeds_of(self.not_applicable).sum()) + self.excluded.cells
         return Counts(cells, done, cells - done - failed - unmet, failed, unmet)
 
     @property
@@ -79,14 +88,27 @@ class Snapshot:
         """Each configuration with cells to compute, and their places on the seed axis."""
         if not (self.counts.pending or self.counts.failed):
             return
-        owner, first, last, *_ = self.extents
+        both = np.hstack([self.extents[:3], self.excluded[:3]])
+        owner, first, last = both[:, np.lexsort(both[1::-1])]
         wanted = np.setdiff1d(self.distinct, self.not_applicable, assume_unique=True)
         begin, end = owner.searchsorted(wanted), owner.searchsorted(wanted, "right")
-        so_far, seeds = np.r_[0, (last - first).cumsum()], self.layout.seeds.size
+        so_far, seeds = np.r_[0, (last - first).cumsum()], self.seeds_of(wanted)
         for i in np.flatnonzero(so_far[end] - so_far[begin] < seeds):
             own = slice(begin[i], end[i])
             taken = zip(first[own].tolist(), last[own].tolist(), strict=True)
-            yield int(wanted[i]), gaps((0, seeds), taken)
+            yield int(wanted[i]), gaps((0, int(seeds[i])), taken)
+
+    def within(self, quotas: Ints) -> Snapshot:
+        """With only so many seeds for each of the distinct configurations."""
+
+        def cut(spans: Spans) -> Spans:
+            last = np.minimum(spans.last, quotas[self.distinct.searchsorted(spans.configuration)])
+            return Spans(*(column[spans.first < last] for column in spans._replace(last=last)))
+
+        spans: Any = {
+            name: cut(getattr(self, name)) for name in ("extents", "failures", "excluded")
+        }
+        return replace(self, quotas=quotas, **spans)
 
 
 def take(connection: Connection, revision: Revision) -> Snapshot:
@@ -99,7 +121,11 @@ def take(connection: Connection, revision: Revision) -> Snapshot:
     if rows.size != math.prod(layout.shape):
         raise BrokenSealError(points.name)
     placed = rows["configuration_id"][rows["position"].argsort()].reshape(layout.shape)
-    return assemble(connection, layout, placed, integers(connection, unmet)[0], members)
+    own = records(connection, tables.quotas, tables.quotas.c.revision_id == revision.id)
+    if own.size:
+        layout = replace(layout, seeds=Seeds(int(own["seeds"].max())))
+    state = assemble(connection, layout, placed, integers(connection, unmet)[0], members)
+    return state.within(own["seeds"][own["configuration_id"].argsort()]) if own.size else state
 
 
 def foresee(connection: Connection, grid: Grid) -> tuple[Snapshot, dict[int, Configuration]]:
@@ -122,7 +148,9 @@ def assemble(
         configurations=placed,
         not_applicable=unmet,
         extents=stored,
-        failures=_failures(connection, members, layout.seeds),
+        failures=_failures(connection, members, layout.seeds, is_unmet=False),
+        excluded=_failures(connection, members, layout.seeds, is_unmet=True),
+        quotas=None,
         segments=owners,
         provenance=[
             {"run": run.id, "started": f"{run.started.isoformat()}Z", "host": run.host}
@@ -146,8 +174,9 @@ def extents(
     return stored, segments.with_ids(connection, np.unique(stored.segment).tolist())
 
 
-def _failures(connection: Connection, members: Members, seeds: Seeds) -> Spans:
+def _failures(connection: Connection, members: Members, seeds: Seeds, is_unmet: bool) -> Spans:
     query = sql.select(*tables.failures.c["configuration_id", "start", "stop", "run_id"])
+    query = query.filter_by(is_unmet=is_unmet)
     conditions = _among(tables.failures.c.configuration_id, members)
     owner, start, stop, run = np.hstack([integers(connection, query.where(c)) for c in conditions])
     return _spans(seeds, owner, start, stop, 0 * run, 0 * run, run)

@@ -20,6 +20,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
 # The migrations, and the table in which Alembic records the last that was made.
@@ -131,6 +132,7 @@ parameters = Table(
     sqlite_with_rowid=False,
 )
 
+# `n` is 0 for a setting that has no sample size.
 # `released` is when an experiment that had it was removed under format 1, which kept no revision.
 configurations = Table(
     "configurations",
@@ -154,7 +156,18 @@ points = Table(
     sqlite_with_rowid=False,
 )
 
-# A run outlives its experiment, since another may use its cells.
+# Under a declared precision, each configuration of a revision has only its first `seeds`.
+quotas = Table(
+    "quotas",
+    metadata,
+    _link("revision", primary_key=True),
+    _link("configuration", primary_key=True),
+    *_required(seeds=BigInteger),
+    sqlite_with_rowid=False,
+)
+
+# A run outlives its experiment, since another may use its cells. `usage` is what a user's code
+# used in it, and `slow` lists the cells for which it is waiting.
 runs = Table(
     "runs",
     metadata,
@@ -162,11 +175,14 @@ runs = Table(
     *_required(name=Text, revision=Integer, started=DateTime),
     Column("finished", DateTime),
     *_required(computed=BigInteger, seconds=Double, host=Text, versions=JSON, declaration=JSON),
+    Column("usage", JSON),
+    Column("slow", JSON),
 )
 
 # A row is made before its files, so that every file has one. It is `unused_since` then until
 # extents point at it, and again once none does. No extent may point at one that is `doomed`.
-# `stamp` is the count of writes at its commit, and `checksum` that of its metadata.
+# `stamp` is the count of writes at its commit, and `checksum` that of its metadata. `arrays`
+# describes those of its variables that are more than one number.
 segments = Table(
     "segments",
     metadata,
@@ -177,6 +193,7 @@ segments = Table(
     Column("rows", BigInteger),
     Column("variables", JSON),
     Column("checksum", Text),
+    Column("arrays", JSON),
     **_NO_REUSE,
 )
 
@@ -195,7 +212,8 @@ extents = Table(
     sqlite_with_rowid=False,
 )
 
-# Seeds whose last attempt failed. They overlap neither each other nor the extents.
+# Seeds whose last attempt failed, or for which the model said that it is not applicable. They
+# overlap neither each other nor the extents.
 failures = Table(
     "failures",
     metadata,
@@ -204,6 +222,18 @@ failures = Table(
     *_required(stop=BigInteger),
     _link("run"),
     *_required(reason=Text, traceback=Text),
+    Column("is_unmet", Boolean, nullable=False, server_default=false()),
+)
+
+# What each of these seeds warned of while it was computed, a line for each warning.
+warnings = Table(
+    "warnings",
+    metadata,
+    _link("configuration", primary_key=True),
+    Column("start", BigInteger, primary_key=True),
+    *_required(stop=BigInteger),
+    _link("run"),
+    *_required(text=Text),
 )
 
 # Published cubes, with the counts that identify the snapshot of each. A row outlives its cube and

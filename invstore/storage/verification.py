@@ -86,7 +86,7 @@ def _check_rows(
         raise CorruptCatalogError(catalog, problem) from None
     for row in rows:
         mended = seals.mended(table, row) if table in (extents, tables.points) else None
-        if not (mended or table in (extents, failures)):
+        if not (mended or table in (extents, failures, tables.warnings)):
             raise CorruptCatalogError(catalog, problem)
         is_lost = table is extents and not mended and type(row.start) is type(row.stop) is int
         yield Damage(catalog, problem, max(0, row.stop - row.start) if is_lost else 0)

@@ -1,4 +1,7 @@
-"""Rows get seals, results a mark, and removed revisions and superseded cubes a grace period."""
+"""Rows get seals, results a mark, and removed revisions and superseded cubes a grace period.
+
+Cells may also hold arrays, warn, be not applicable, and be run to a precision.
+"""
 
 import sqlalchemy as sa
 from alembic import op
@@ -24,7 +27,28 @@ def upgrade() -> None:
     op.add_column("revisions", sa.Column("origin", sa.Text()))
     op.add_column("revisions", sa.Column("removed", sa.DateTime()))
     op.add_column("cubes", sa.Column("unused_since", sa.DateTime()))
-    for name in SEALED:
+    op.add_column("runs", sa.Column("usage", sa.JSON()))
+    op.add_column("runs", sa.Column("slow", sa.JSON()))
+    op.add_column("segments", sa.Column("arrays", sa.JSON()))
+    op.add_column(
+        "failures", sa.Column("is_unmet", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
+    op.create_table(
+        "quotas",
+        _link("revision", primary_key=True),
+        _link("configuration", primary_key=True),
+        sa.Column("seeds", sa.BigInteger(), nullable=False),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "warnings",
+        _link("configuration", primary_key=True),
+        sa.Column("start", sa.BigInteger(), primary_key=True),
+        sa.Column("stop", sa.BigInteger(), nullable=False),
+        _link("run"),
+        sa.Column("text", sa.Text(), nullable=False),
+    )
+    for name in (*SEALED, "quotas", "warnings"):
         op.add_column(name, sa.Column("seal", sa.Integer(), nullable=False, server_default="0"))
     connection, metadata = op.get_bind(), sa.MetaData()
     metadata.reflect(connection, only=SEALED)
@@ -32,6 +56,11 @@ def upgrade() -> None:
         _shorten(connection, metadata.tables[name])
     for name in SEALED:
         _seal(connection, metadata.tables[name])
+
+
+def _link(name: str, primary_key: bool = False) -> sa.Column[int]:
+    link = sa.ForeignKey(f"{name}s.id")
+    return sa.Column(f"{name}_id", sa.Integer(), link, nullable=False, primary_key=primary_key)
 
 
 def _shorten(connection: sa.Connection, table: sa.Table) -> None:

@@ -1,6 +1,7 @@
 """Runs, and the transaction that makes their results exist."""
 
 import platform
+import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -44,6 +45,7 @@ class Run:
                 computed=0,
                 seconds=0.0,
                 host=platform.node(),
+                token=uuid.uuid4().hex,
                 versions=versions,
                 declaration=revision.declaration,
             )

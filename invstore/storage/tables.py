@@ -167,7 +167,8 @@ quotas = Table(
 )
 
 # A run outlives its experiment, since another may use its cells. `usage` is what a user's code
-# used in it, and `slow` lists the cells for which it is waiting.
+# used in it, and `slow` lists the cells for which it is waiting. Its `token` is the same in every
+# store into which it has been merged.
 runs = Table(
     "runs",
     metadata,
@@ -177,6 +178,7 @@ runs = Table(
     *_required(computed=BigInteger, seconds=Double, host=Text, versions=JSON, declaration=JSON),
     Column("usage", JSON),
     Column("slow", JSON),
+    Column("token", Text),
 )
 
 # A row is made before its files, so that every file has one. It is `unused_since` then until

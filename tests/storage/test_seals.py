@@ -26,7 +26,7 @@ def filled(store, study):
 def test_the_seal_of_a_row_is_part_of_the_format():
     row = {"name": "β", "revision": 1, "started": datetime(2027, 1, 1), "computed": 2**40}
     row |= {"seconds": 0.5, "host": "", "versions": {"a": [1.5]}, "declaration": None}
-    assert seals.sealed(tables.runs, [row])[0]["seal"] == 260709324
+    assert seals.sealed(tables.runs, [row])[0]["seal"] == 1845243405
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,8 @@
 Cells may also hold arrays, warn, be not applicable, and be run to a precision.
 """
 
+import hashlib
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -29,6 +31,7 @@ def upgrade() -> None:
     op.add_column("cubes", sa.Column("unused_since", sa.DateTime()))
     op.add_column("runs", sa.Column("usage", sa.JSON()))
     op.add_column("runs", sa.Column("slow", sa.JSON()))
+    op.add_column("runs", sa.Column("token", sa.Text()))
     op.add_column("segments", sa.Column("arrays", sa.JSON()))
     op.add_column(
         "failures", sa.Column("is_unmet", sa.Boolean(), nullable=False, server_default=sa.false())
@@ -54,6 +57,7 @@ def upgrade() -> None:
     metadata.reflect(connection, only=SEALED)
     for name in "labels", "parameters":
         _shorten(connection, metadata.tables[name])
+    _give_tokens(connection, metadata.tables["runs"])
     for name in SEALED:
         _seal(connection, metadata.tables[name])
 
@@ -67,6 +71,15 @@ def _shorten(connection: sa.Connection, table: sa.Table) -> None:
     for text in connection.scalars(sa.select(table.c.text).distinct()).all():
         if text is not None and indexed(text) != text:
             connection.execute(table.update().filter_by(text=text).values(text=indexed(text)))
+
+
+def _give_tokens(connection: sa.Connection, runs: sa.Table) -> None:
+    """From what the rows say, so that all copies of a catalog give the same ones."""
+    with reading(runs):
+        rows = connection.execute(sa.select(*runs.c["id", "started", "host", "seconds"])).all()
+    for row in rows:
+        token = hashlib.sha256(" ".join(map(str, row)).encode()).hexdigest()[:32]
+        connection.execute(runs.update().filter_by(id=row.id).values(token=token))
 
 
 def _seal(connection: sa.Connection, table: sa.Table) -> None:

@@ -5,12 +5,14 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from invstore.declaration.listing import listing
 from invstore.errors import InputError, NotFoundError
 from invstore.storage import (
     collection,
     history,
     publishing,
     removal,
+    renaming,
     revisions,
     snapshot,
     verification,
@@ -95,6 +97,22 @@ class Keeper:
         """The experiments that `restore` can bring back."""
         with self._catalog.read() as connection:
             return revisions.names(connection, removed=True)
+
+    def rename(self, old: str, new: str) -> None:
+        """Gives an experiment another name, with all its revisions and cells.
+
+        Its published cubes stay where they are, and count as superseded.
+        """
+        with self._catalog.read() as connection:
+            renaming.require_possible(connection, old, new)
+        with self._catalog.write() as connection:
+            renaming.rename(connection, old, new)
+
+    def source(self, name: str, revision: int | None = None) -> str:
+        """The text of the experiment's own code, as it was stored. None of it is run."""
+        with self._catalog.read() as connection:
+            found = revisions.find(connection, name, revision)
+            return listing(revisions.attached(connection, found))
 
     def publish(self, name: str, revision: int | None = None) -> Path | str:
         """Where the revision's cube is, as it stands now. It is written unless it exists."""

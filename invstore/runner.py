@@ -116,7 +116,9 @@ class Runner(Keeper):
         experiment = self._resolve(source)
         grid = None if self._current(experiment) else expand(experiment)
         with self._catalog.read() as connection:
-            number = revisions.number_for(connection, experiment.name, experiment.fingerprint)
+            number = revisions.number_for(
+                connection, experiment.packed[0], experiment.fingerprint, grid
+            )
             if grid:
                 state, members = snapshot.foresee(connection, grid)
                 backlog, attached = _backlog(state, lambda _: members), grid.attachments

@@ -8,7 +8,16 @@ from typing import Annotated
 
 import typer
 
-from invstore.cli import analysing, checking, fitting, keeping, presenting, querying, running
+from invstore.cli import (
+    analysing,
+    checking,
+    fitting,
+    keeping,
+    presenting,
+    querying,
+    running,
+    sharing,
+)
 from invstore.cli.common import BAD_INPUT, FAILED, TYPED, say
 from invstore.errors import InputError, InvstoreError, NotFoundError
 
@@ -24,6 +33,7 @@ app.add_typer(analysing.commands)
 app.add_typer(checking.commands)
 app.add_typer(presenting.commands)
 app.add_typer(fitting.commands)
+app.add_typer(sharing.commands)
 app.add_typer(keeping.commands)
 
 

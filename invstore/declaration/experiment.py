@@ -1,14 +1,13 @@
 """A declaration, validated once."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
-from invstore.declaration import arrays, axes, free_keys, own_model
+from invstore.declaration import arrays, axes, free_keys, names, own_model
 from invstore.declaration.code import Code, Finder
 from invstore.declaration.files import with_files_read
 from invstore.declaration.own_parts import OwnParts
@@ -24,8 +23,6 @@ from invstore.engine.setting import KINDS
 from invstore.errors import InputError
 from invstore.seeds import Seeds
 from invstore.theory import predictions
-
-NAME = r"[^\W_][\w.-]{0,59}"
 
 DEFAULTS: dict[str, Any] = {
     "model": "regression",
@@ -168,11 +165,7 @@ def _frame(
     numbers: dict[str, list[Any]],
 ) -> dict[str, Any]:
     """The fields that every experiment has, if its grid is within the limits."""
-    if not (isinstance(text["name"], str) and re.fullmatch(NAME, text["name"])):
-        raise InputError(
-            f"name cannot be {shown(text['name'])}. Use up to 60 letters, digits, dots, "
-            "hyphens and underscores, starting with a letter or a digit."
-        )
+    names.require_valid(text["name"])
     if not isinstance(text.get("description", ""), str):
         raise InputError(f"description must be text, not {shown(text['description'])}.")
     for key in REQUIRED:

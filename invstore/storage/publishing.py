@@ -18,6 +18,12 @@ from invstore.storage.staging import staged
 from invstore.storage.statements import insert_all, now, rewrite, select, update
 from invstore.storage.tables import cubes
 
+_KEPT = (
+    sql.select(tables.revisions.c.id, tables.experiments.c.name, tables.revisions.c.number)
+    .join_from(tables.revisions, tables.experiments)
+    .where(revisions.IS_KEPT)
+)
+
 
 class Number(NamedTuple):
     """Which cube. Its row will do too."""
@@ -34,7 +40,7 @@ def publish(site: Site, revision: Revision, state: Snapshot) -> Path | str:
     """The published cube of this snapshot, written now unless it exists."""
     name, counts = revision.name, state.counts
     # Cells never change, so within a revision these counts tell snapshots apart.
-    facts = {"revision_id": revision.id, "done": counts.done, "failed": counts.failed}
+    facts = {"name": name, "revision_id": revision.id, "done": counts.done, "failed": counts.failed}
 
     def existing(connection: Connection) -> Any:
         rows = present(connection, *(cubes.c[key] == value for key, value in facts.items()))
@@ -85,8 +91,10 @@ def present(connection: Connection, *conditions: Any) -> list[Any]:
 def retire(connection: Connection, name: str | None = None) -> None:
     """Starts the grace period of all cubes but the newest of each experiment's newest revision."""
     rows = present(connection, *([cubes.c.name == name] if name else []))
-    kept = set(connection.scalars(sql.select(tables.revisions.c.id).where(revisions.IS_KEPT)))
-    ranked = sorted((r for r in rows if r.revision_id in kept), key=lambda r: r.revision_id)
+    kept = {own: owner for own, owner, _ in connection.execute(_KEPT)}
+    # The cubes of a renamed experiment stay under its old name, and are superseded.
+    own = (row for row in rows if kept.get(row.revision_id) == row.name)
+    ranked = sorted(own, key=lambda row: row.revision_id)
     current = {row.name: row.number for row in ranked}
     changed = [
         row._asdict() | {"unused_since": None if row.unused_since else now()}
@@ -100,10 +108,10 @@ def superseded(connection: Connection, before: datetime, irreplaceable: bool) ->
     """The cubes superseded by then. Unless `irreplaceable`, only those that can be made again."""
 
     def is_a_copy(row: Any) -> bool:
-        query = sql.select(tables.revisions.c.number).filter_by(id=row.revision_id, removed=None)
-        if not (number := connection.scalar(query)):
+        query = _KEPT.where(tables.revisions.c.id == row.revision_id)
+        if not (kept := connection.execute(query).first()):
             return False
-        state = snapshot.take(connection, revisions.find(connection, row.name, number))
+        state = snapshot.take(connection, revisions.find(connection, kept.name, kept.number))
         return bool(state.counts.done >= row.done)
 
     rows = present(connection, cubes.c.unused_since <= before)

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from invstore.declaration.records import Coordinate, Grid, Layout
+from invstore.declaration.records import Coordinate, Grid, Layout, SettingRecord
+from invstore.declaration.values import digest
 from invstore.errors import InputError, NotFoundError, suggestion
 from invstore.seeds import Seeds
-from invstore.storage import configurations
+from invstore.storage import configurations, tables
 from invstore.storage.seals import BrokenSealError
 from invstore.storage.statements import (
     by_id,
@@ -19,6 +20,7 @@ from invstore.storage.statements import (
     insert,
     insert_all,
     now,
+    records,
     select,
     update,
     whole,
@@ -29,10 +31,14 @@ from invstore.storage.tables import (
     experiments,
     labels,
     mentions,
+    points,
     revisions,
 )
 
 IS_KEPT = revisions.c.removed.is_(None)
+# A fingerprint covers the name, and only the engine can compute it. So a revision that gets another
+# name has none, until a declaration with the same essence gives it one.
+UNKNOWN = ""
 
 
 class Revision(NamedTuple):
@@ -90,33 +96,58 @@ def removal_notice(connection: Connection, name: str) -> str | None:
     return f"{name} was removed. The command restore brings it back." if is_removed else None
 
 
-def number_for(connection: Connection, name: str, fingerprint: str) -> int:
+def number_for(
+    connection: Connection, text: dict[str, Any], fingerprint: str, grid: Grid | None
+) -> int:
     """The number that a declaration has or would get. A removed revision keeps its own."""
-    last = _last(connection, name)
-    return int(last.number + (last.fingerprint != fingerprint)) if last else 1
+    if not (last := _last(connection, text["name"])):
+        return 1
+    if last.fingerprint == UNKNOWN and grid:
+        stored = grid_of(connection, _revision(text["name"], last))
+        return int(last.number + (essence(last.declaration, stored) != essence(text, grid)))
+    return int(last.number + (last.fingerprint != fingerprint))
+
+
+def last_number(connection: Connection, name: str) -> int:
+    """Of the experiment's revisions, the removed ones too."""
+    return int(last.number) if (last := _last(connection, name)) else 0
+
+
+def essence(text: dict[str, Any], grid: Grid) -> str:
+    """What makes two revisions the same, under any name and in any store."""
+    identities = [record.identity for record in grid.settings]
+    return digest([nameless(text), identities, grid.sizes, sorted(grid.attachments)])
+
+
+def nameless(text: dict[str, Any]) -> str:
+    return digest(text | {"name": None})
 
 
 def add(
     connection: Connection, text: dict[str, Any], fingerprint: str, grid: Grid, origin: str | None
 ) -> Revision:
     """Stores a declaration as the experiment's newest revision, unless it is that already."""
-    name, layout = text["name"], grid.layout
-    number = number_for(connection, name, fingerprint)
-    if update(connection, revisions, named(name), revisions.c.number == number, removed=None):
+    name, number = text["name"], number_for(connection, text, fingerprint, grid)
+    same = named(name), revisions.c.number == number
+    if update(connection, revisions, *same, removed=None, fingerprint=fingerprint):
         return find(connection, name)
+    facts = {"number": number, "fingerprint": fingerprint, "declared": now(), "origin": origin}
+    return append(connection, text, grid, **facts)
+
+
+def append(connection: Connection, text: dict[str, Any], grid: Grid, **facts: Any) -> Revision:
+    """Stores a new revision, with these further columns."""
+    name, layout = text["name"], grid.layout
     experiment = connection.scalar(sql.select(experiments.c.id).filter_by(name=name))
     revision = insert(
         connection,
         revisions,
         experiment_id=experiment or insert(connection, experiments, name=name),
-        number=number,
-        fingerprint=fingerprint,
-        declared=now(),
         declaration=text,
         dimensions=layout.dimensions,
         seeds=layout.seeds.declared,
         variables=layout.variables,
-        origin=origin,
+        **facts,
     )
     rows = [
         {
@@ -149,6 +180,32 @@ def layout(connection: Connection, revision: Revision) -> Layout:
     )
 
 
+def grid_of(connection: Connection, revision: Revision) -> Grid:
+    """The grid that `append` stored, with the settings' arrays by their hashes."""
+    own = layout(connection, revision)
+    placed = records(connection, points, points.c.revision_id == revision.id)
+    if placed.size != math.prod(own.shape):
+        raise BrokenSealError(points.name)
+    ids = placed["configuration_id"][placed["position"].argsort()].tolist()
+    rows = by_id(connection, tables.configurations, sorted(set(ids)))
+    sizes = list(dict.fromkeys(rows[key].n for key in ids))
+    unmet: dict[int, dict[int, str]] = {row.setting_id: {} for row in rows.values()}
+    for row in rows.values():
+        if row.unmet:
+            unmet[row.setting_id][row.n] = row.unmet
+    found = {
+        key: SettingRecord(
+            *(row.identity, row.family, row.plain, row.plain, row.parameters, row.noise_key),
+            variables=row.variables,
+            predictions=row.predictions,
+            unmet_sizes=unmet[key],
+        )
+        for key, row in by_id(connection, tables.settings, list(unmet)).items()
+    }
+    settings = [found[rows[key].setting_id] for key in ids[:: len(sizes)]]
+    return Grid(own, settings, sizes, attached(connection, revision))
+
+
 def attached(connection: Connection, revision: Revision) -> dict[str, bytes]:
     """The arrays and the code that the revision mentions, by their hashes."""
     links = select(connection, mentions, mentions.c.revision_id == revision.id)
@@ -156,8 +213,8 @@ def attached(connection: Connection, revision: Revision) -> dict[str, bytes]:
     return {row.digest: row.content for row in rows.values()}
 
 
-def attachment(connection: Connection, digest: str) -> bytes | None:
-    rows = select(connection, attachments, attachments.c.digest == digest)
+def attachment(connection: Connection, key: str) -> bytes | None:
+    rows = select(connection, attachments, attachments.c.digest == key)
     return rows[0].content if rows else None
 
 
@@ -193,7 +250,7 @@ def _add_labels(connection: Connection, revision: int, layout: Layout) -> None:
 def _attach(connection: Connection, revision: int, contents: Mapping[str, bytes]) -> None:
     query = sql.select(*attachments.c["digest", "id"])
     ids = dict(columns_in(connection, query, attachments.c.digest, list(contents)))
-    for digest in contents.keys() - ids.keys():
-        ids[digest] = insert(connection, attachments, digest=digest, content=contents[digest])
+    for key in contents.keys() - ids.keys():
+        ids[key] = insert(connection, attachments, digest=key, content=contents[key])
     links = [{"revision_id": revision, "attachment_id": own} for own in ids.values()]
     insert_all(connection, mentions, links)

@@ -1,0 +1,27 @@
+"""The commands for work that is spread over several stores."""
+
+from typing import Annotated
+
+import typer
+
+from invstore.cli.choosing import Revision
+from invstore.cli.common import Name, keeper_of, say
+
+commands = typer.Typer()
+
+
+@commands.command()
+def rename(
+    context: typer.Context,
+    name: Name,
+    new: Annotated[str, typer.Argument(metavar="NEW", help="A name that is free.")],
+) -> None:
+    """Give an experiment another name, with its revisions and cells."""
+    keeper_of(context).rename(name, new)
+    say(f"Renamed {name} to {new}. If a file declares it, change the name there too.")
+
+
+@commands.command()
+def source(context: typer.Context, name: Name, revision: Revision = None) -> None:
+    """Print an experiment's own code as it was stored, without running it."""
+    print(keeper_of(context).source(name, revision), end="")

@@ -31,7 +31,7 @@ def compact(claim: Claim) -> None:
     tiers: dict[object, Group] = defaultdict(dict)
     for own, segment in used.items():
         if _is_small(segment):
-            tiers[frozenset(segment.variables), segment.rows.bit_length() // 4][own] = segment
+            tiers[_kind(segment), segment.rows.bit_length() // 4][own] = segment
     for tier in tiers.values():
         if len(tier) >= FAN_IN:
             _merge(claim, dict(list(tier.items())[:FAN_IN]))
@@ -48,20 +48,25 @@ def compact_all(claim: Claim) -> int:
     alike: dict[object, Group] = defaultdict(dict)
     for own, segment in used.items():
         if own in sparse or (own in live and _is_small(segment)):
-            alike[frozenset(segment.variables)][own] = segment
+            alike[_kind(segment)][own] = segment
     groups = (group for candidates in alike.values() for group in _batches(candidates, live))
     return sum(_merge(claim, g) for g in groups if len(g) > 1 or sparse & g.keys())
 
 
+def _kind(segment: Segment) -> object:
+    packed = segment.arrays["variables"] if segment.arrays else ()
+    return frozenset(segment.variables), frozenset(packed)
+
+
 def _is_small(segment: Segment) -> bool:
-    return segment.rows * len(segment.variables) < _SMALL
+    return segment.numbers < _SMALL
 
 
 def _batches(candidates: Group, live: dict[int, int]) -> Iterator[Group]:
     group: Group = {}
     size = 0
     for own, segment in candidates.items():
-        numbers = live[own] * len(segment.variables)
+        numbers = live[own] * segment.numbers // segment.rows
         if group and (size + numbers > _LARGEST or len(group) == FAN_IN**2):
             yield group
             group, size = {}, 0
@@ -75,13 +80,16 @@ def _merge(claim: Claim, group: Group) -> int:
     with claim.catalog.read() as connection:
         old = stretches.stored(connection, column, list(group))
     variables, pieces = next(iter(group.values())).variables, {}
-    for own, segment in group.items():
+    readers = {own: segments.Reader(claim.files, segment) for own, segment in group.items()}
+    packed = next(iter(readers.values())).arrays.variables
+    stacks = {}
+    for own, reader in readers.items():
         if mine := [extent for extent in old if extent["segment_id"] == own]:
             rows, lengths = np.array([(e["row"], e["stop"] - e["start"]) for e in mine]).T
             with suppress(DamageError):
-                found, places = segments.Reader(claim.files, segment).read(
-                    variables, rows, rows + lengths
-                )
+                found, places = reader.read(variables, rows, rows + lengths)
+                for name in packed:
+                    stacks[own, name] = iter(reader.arrays.stacks(name, rows, rows + lengths))
                 pieces[own] = found[:, ranges(places, lengths)]
     old = [extent for extent in old if extent["segment_id"] in pieces]
     if len(pieces) < min(2, len(group)):
@@ -90,6 +98,7 @@ def _merge(claim: Claim, group: Group) -> int:
     values = np.empty((len(variables), owners.size))
     for own, piece in pieces.items():
         values[:, owners == own] = piece
+    arrays = {k: [s for e in old for s in next(stacks[e["segment_id"], k])] for k in packed}
 
     def adopt(connection: Connection, own: int, segment: Segment) -> int:
         if stretches.stored(connection, column, list(pieces)) != old:
@@ -101,6 +110,6 @@ def _merge(claim: Claim, group: Group) -> int:
         segments.retire(connection)
         return len(pieces)
 
-    write = partial(segments.write, claim.files, variables=variables, values=values)
+    write = partial(segments.write, claim.files, variables=variables, values=values, arrays=arrays)
     with staged(claim, write, adopt) as merged:
         return merged

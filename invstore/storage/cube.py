@@ -1,9 +1,12 @@
 """The labelled cube of a snapshot, read one tile at a time."""
 
+import itertools
 import json
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +15,8 @@ from numpy.typing import NDArray
 from invstore.errors import DamageError, InvstoreError
 from invstore.seeds import Ints, Seeds, even_step, ranges
 from invstore.storage import marks, segments, snapshot
+from invstore.storage.arrangement import Variable, arrange
+from invstore.storage.axes import Axes, Labels, Stack
 from invstore.storage.catalog import Catalog
 from invstore.storage.files import Files
 from invstore.storage.revisions import Revision
@@ -20,6 +25,7 @@ from invstore.storage.shards import Floats
 from invstore.storage.snapshot import Snapshot, Spans
 
 Tile = tuple[slice, ...]  # A slice of each dimension, the seed last.
+Owners = dict[int, Segment]
 
 _TILE_CELLS = 2**19
 _TILE_NUMBERS = 2**22  # Of all variables together.
@@ -42,6 +48,12 @@ class Declared(NamedTuple):
     limits: Ints  # For each configuration, the seed below which those seeds count.
 
 
+class Grid(NamedTuple):
+    dimensions: tuple[str, ...]
+    shape: tuple[int, ...]
+    chunks: tuple[int, ...]
+
+
 class Cube:
     """Everything that the lazy datasets and the published one have in common."""
 
@@ -56,23 +68,37 @@ class Cube:
         self.snapshot, self._catalog, self._files, self._declared = state, catalog, files, declared
         self.attributes = attributes | {"provenance": json.dumps(state.provenance)}
         self._readers: dict[str, segments.Reader] = {}
+        self._labels: dict[str, Labels] = {}
         layout = state.layout
         self.dimensions = (*layout.dimensions, "seed")
         self.shape = (*layout.shape, layout.seeds.size)
-        # A user's model may give a variable the name of a coordinate.
-        self.variables = {
-            name: f"{name}_result" if name in (*layout.coordinates, "seed", "status") else name
-            for name in state.variables
-        }
+        whole = (slice(None),) * len(self.shape)
+        forms, _ = self._following(whole, self._forms)
+        reserved = *layout.coordinates, *self.dimensions, "status"
+        self.variables = arrange(state.variables, forms, reserved)
+        self.scalars = [name for name, own in self.variables.items() if not own.dimensions]
 
-    @property
-    def tile_shape(self) -> tuple[int, ...]:
+    def grid(self, name: str) -> Grid:
+        """That of a variable or of the status. Each chunk of an array has few cells."""
+        variable = self.variables.get(name)
+        if not (variable and variable.dimensions):
+            cells = min(_TILE_CELLS, max(1, _TILE_NUMBERS // max(1, len(self.scalars))))
+            return Grid(self.dimensions, self.shape, self._tile_shape(cells))
+        inner: list[int] = []
+        for length in reversed(variable.shape):
+            inner.insert(0, even_step(length, _TILE_CELLS // math.prod(inner)))
+        return Grid(
+            (*self.dimensions, *(own.name for own in variable.dimensions.values())),
+            (*self.shape, *variable.shape),
+            (*self._tile_shape(_TILE_CELLS // math.prod(inner)), *inner),
+        )
+
+    def _tile_shape(self, cells: int) -> tuple[int, ...]:
         """As cells are stored: by seed, then by the settings that share their noise, then by n."""
-        cells = min(_TILE_CELLS, max(1, _TILE_NUMBERS // max(1, len(self.variables))))
         room = cells // max(1, self.snapshot.configurations.size)
-        shape = [1] * len(self.shape)
+        shape, keys = [1] * len(self.shape), range(len(self.shape) - 1)
         shape[-1] = even_step(self.shape[-1], min(cells, max(_TILE_SEEDS, room)))
-        for axis in (*reversed(range(len(shape) - 2)), -2):
+        for axis in (*reversed(keys[:-1]), *keys[-1:]):
             shape[axis] = even_step(self.shape[axis], cells // math.prod(shape))
         return tuple(shape)
 
@@ -82,7 +108,7 @@ class Cube:
             "flag_values": [flag.value for flag in Status],
             "flag_meanings": " ".join(flag.name.lower() for flag in Status),
         }
-        own = {self.variables[k]: {"long_name": v} for k, v in self.snapshot.variables.items()}
+        own = {name: {"long_name": own.long_name} for name, own in self.variables.items()}
         return own | {"status": status}
 
     def coordinates(self) -> dict[str, tuple[tuple[str, ...], NDArray[Any]]]:
@@ -94,12 +120,14 @@ class Cube:
             else:
                 array = np.array([np.nan if value is None else value for value in values])
             arrays[name] = along, array.reshape(layout.shape_of(along))
+        for variable in self.variables.values():
+            arrays |= {own.name: ((own.name,), own.labels) for own in variable.dimensions.values()}
         return arrays
 
     def status(self, tile: Tile) -> NDArray[np.int8]:
         """Comes from the catalog alone."""
         state = self.snapshot
-        configurations, seeds = state.configurations[tile[:-1]], state.layout.seeds[tile[-1]]
+        configurations, seeds = self._configurations(tile), state.layout.seeds[tile[-1]]
         status = np.full((*configurations.shape, seeds.size), Status.PENDING, np.int8)
         status[np.isin(configurations, state.not_applicable)] = Status.NOT_APPLICABLE
         status[self._covered(state.excluded, tile)] = Status.NOT_APPLICABLE
@@ -116,27 +144,37 @@ class Cube:
         return status
 
     def values(self, tile: Tile, names: Sequence[str]) -> Floats:
-        """These variables along a new first axis, NaN where a cell has no result.
-
-        If a segment has gone, its cells are looked up again: they may have been compacted.
-        """
-        state = self.snapshot
-        extents, owners = state.extents, state.segments
-        while True:
-            try:
-                values = self._read(tile, names, extents, owners)
-                break
-            except DamageError as damage:
-                extents, owners = self._located_again(tile, extents, damage)
-        if extents is not state.extents:
-            values[:, ~self._covered(state.extents, tile)] = np.nan
+        """These scalar variables along a new first axis, NaN where a cell has no result."""
+        sources = [self.variables[name].source for name in names]
+        values, has_moved = self._following(tile, partial(self._read, tile, sources))
+        if has_moved:
+            values[:, ~self._covered(self.snapshot.extents, tile)] = np.nan
         return values
 
-    def _located_again(
-        self, tile: Tile, old: Spans, damage: DamageError
-    ) -> tuple[Spans, dict[int, Segment]]:
+    def array(self, tile: Tile, name: str) -> Floats:
+        """A variable with further dimensions, of which the tile has a slice too."""
+        tile, inner = tile[: len(self.shape)], tile[len(self.shape) :]
+        read = partial(self._read_array, tile, inner, self.variables[name])
+        values, has_moved = self._following(tile, read)
+        if has_moved:
+            values[~self._covered(self.snapshot.extents, tile)] = np.nan
+        return values
+
+    def _following[T](self, tile: Tile, read: Callable[[Spans, Owners], T]) -> tuple[T, bool]:
+        """If a segment has gone, its cells are looked up again: they may have been compacted.
+
+        Also says whether they were. It may then have read cells that are newer than the snapshot.
+        """
+        extents, owners = self.snapshot.extents, self.snapshot.segments
+        while True:
+            try:
+                return read(extents, owners), extents is not self.snapshot.extents
+            except DamageError as damage:
+                extents, owners = self._located_again(tile, extents, damage)
+
+    def _located_again(self, tile: Tile, old: Spans, damage: DamageError) -> tuple[Spans, Owners]:
         state = self.snapshot
-        members = np.unique(state.configurations[tile[:-1]]).tolist()
+        members = np.unique(self._configurations(tile)).tolist()
         with self._files.translated(marks.NOTE):
             is_marked = self._files.exists(marks.NOTE)
         if not (is_marked and self._catalog.exists):
@@ -153,10 +191,49 @@ class Cube:
             raise damage
         return new, owners
 
-    def _read(
-        self, tile: Tile, names: Sequence[str], extents: Spans, owners: dict[int, Segment]
+    def _forms(self, extents: Spans, owners: Owners) -> dict[str, set[Axes]]:
+        """The axes that each variable has in some cell. Only labels come from files."""
+        forms = defaultdict[str, set[Axes]](set)
+        for segment in owners.values():
+            if not segment.arrays:
+                for name in segment.variables:
+                    forms[name].add(())
+        if packed := {own: segment for own, segment in owners.items() if segment.arrays}:
+            owner, starts, stops = _stretches(extents, self.snapshot.layout.seeds)
+            for own, segment in packed.items():
+                arrays, mine = self._reader(segment).arrays, owner == own
+                for name in segment.variables:
+                    forms[name] |= arrays.forms(name, starts[mine], stops[mine])
+        return forms
+
+    def _read_array(
+        self, tile: Tile, inner: Tile, variable: Variable, extents: Spans, owners: Owners
     ) -> Floats:
-        shape = self.snapshot.configurations[tile[:-1]].shape
+        shape = self._shape_of(tile)
+        window = [range(n)[part] for n, part in zip(variable.shape, inner, strict=True)]
+        values = np.full((math.prod(shape), *map(len, window)), np.nan)
+        variable.fill(values, window, self._stacks(tile, variable.source, extents, owners))
+        return values.reshape(*shape, *values.shape[1:])
+
+    def _stacks(
+        self, tile: Tile, name: str, extents: Spans, owners: Owners
+    ) -> Iterator[tuple[int, Stack]]:
+        """The variable's stacks, each with its first cell in the flattened tile."""
+        seeds = self.snapshot.layout.seeds[tile[-1]]
+        extent, first, count = self._overlaps(extents, tile)
+        for owner in np.unique(extents.segment[extent]).tolist():
+            own = extents.segment[extent] == owner
+            cells = ranges(first[own], count[own])
+            rows = np.repeat(extents.offset[extent[own]], count[own]) + seeds[cells % seeds.size]
+            ends = np.flatnonzero((np.diff(cells) != 1) | (np.diff(rows) != 1))
+            low, high = np.r_[0, ends + 1], np.r_[ends, -1]
+            found = self._reader(owners[owner]).arrays.stacks(name, rows[low], rows[high] + 1)
+            for cell, stacks in zip(cells[low].tolist(), found, strict=True):
+                counts = (len(stack.values) for stack in stacks)
+                yield from zip(itertools.accumulate(counts, initial=cell), stacks, strict=False)
+
+    def _read(self, tile: Tile, names: Sequence[str], extents: Spans, owners: Owners) -> Floats:
+        shape = self._configurations(tile).shape
         seeds = self.snapshot.layout.seeds[tile[-1]]
         values = np.full((len(names), math.prod(shape) * seeds.size), np.nan)
         extent, starts, lengths = self._overlaps(extents, tile)
@@ -185,18 +262,23 @@ class Cube:
 
     def _reader(self, segment: Segment) -> segments.Reader:
         if segment.name not in self._readers:
-            self._readers[segment.name] = segments.Reader(self._files, segment)
+            self._readers[segment.name] = segments.Reader(self._files, segment, self._labels)
         return self._readers[segment.name]
 
+    def _configurations(self, tile: Tile) -> Ints:
+        return np.asarray(self.snapshot.configurations[tile[:-1]])
+
+    def _shape_of(self, tile: Tile) -> list[int]:
+        return [len(range(length)[part]) for length, part in zip(self.shape, tile, strict=True)]
+
     def _covered(self, spans: Spans, tile: Tile) -> NDArray[np.bool_]:
-        shape = [len(range(length)[part]) for length, part in zip(self.shape, tile, strict=True)]
-        covered = np.zeros(shape, bool)
+        covered = np.zeros(self._shape_of(tile), bool)
         covered.reshape(-1)[ranges(*self._overlaps(spans, tile)[1:])] = True
         return covered
 
     def _overlaps(self, spans: Spans, tile: Tile) -> tuple[Ints, Ints, Ints]:
         """The spans that meet the tile, where each starts in the flattened tile, and how long."""
-        configurations = self.snapshot.configurations[tile[:-1]].ravel()
+        configurations = self._configurations(tile).ravel()
         low, high, _ = tile[-1].indices(self.shape[-1])
         begin = spans.configuration.searchsorted(configurations)
         counts = spans.configuration.searchsorted(configurations, "right") - begin
@@ -204,6 +286,15 @@ class Cube:
         first, last = spans.first[span].clip(low, high), spans.last[span].clip(low, high)
         met = first < last
         return span[met], (point * (high - low) + first - low)[met], (last - first)[met]
+
+
+def _stretches(extents: Spans, seeds: Seeds) -> tuple[Ints, Ints, Ints]:
+    """The segment, the first row and the end of each stretch of rows whose seeds are these."""
+    if isinstance(seeds.declared, int):
+        return extents.segment, extents.offset + extents.first, extents.offset + extents.last
+    counts = extents.last - extents.first
+    rows = np.repeat(extents.offset, counts) + seeds[:][ranges(extents.first, counts)]
+    return np.repeat(extents.segment, counts), rows, rows + 1
 
 
 def cube_of(revision: Revision, state: Snapshot, catalog: Catalog, files: Files) -> Cube:

@@ -6,6 +6,7 @@ import itertools
 import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from invstore.storage.files import METADATA, Files, checksum
 from invstore.storage.names import EXACT_NAME, folder_substitutes
 
 _SEED_CHUNK = 2**20
-_THREADS = 3  # Each holds one tile, which is a chunk of every variable.
+_THREADS = 3  # Each holds one tile: a chunk of every scalar variable, or one of an array.
 
 
 def write(cube: Cube, files: Files, path: str) -> str:
@@ -27,9 +28,8 @@ def write(cube: Cube, files: Files, path: str) -> str:
     coordinates, seeds = cube.coordinates(), cube.snapshot.layout.seeds
     described = cube.variable_attributes()
     folders = _folders([*coordinates, "seed", *described], files, path)
-    attached = {
-        "coordinates": " ".join(folders[c] for c in coordinates if c not in cube.dimensions)
-    }
+    others = (folders[name] for name, (along, _) in coordinates.items() if along != (name,))
+    attached = {"coordinates": " ".join(others)}
 
     def create(name: str, along: tuple[str, ...], attributes: Any = (), **options: Any) -> Any:
         folder = folders[name]
@@ -42,9 +42,12 @@ def write(cube: Cube, files: Files, path: str) -> str:
         return arrays[folder]
 
     def copy(tile: Tile) -> None:
-        values = [*cube.values(tile, list(cube.variables)), cube.status(tile)]
-        for array, content in zip(variables, values, strict=True):
-            array[tile] = content
+        values = [*cube.values(tile, cube.scalars), cube.status(tile)]
+        for name, content in zip([*cube.scalars, "status"], values, strict=True):
+            arrays[folders[name]][tile] = content
+
+    def copy_array(name: str, tile: Tile) -> None:
+        arrays[folders[name]][tile] = cube.array(tile, name)
 
     def label(name: str) -> None:
         along, values = coordinates[name]
@@ -57,18 +60,13 @@ def write(cube: Cube, files: Files, path: str) -> str:
         axis = create("seed", ("seed",), shape=(seeds.size,), chunks=chunks, dtype=np.int64)
         for (part,) in _tiles(axis.shape, chunks):
             axis[part] = seeds[part]
-        variables = [
-            create(
-                name,
-                cube.dimensions,
-                shape=cube.shape,
-                chunks=cube.tile_shape,
-                attributes=attributes | attached,
-                **({"dtype": "i1"} if name == "status" else {"dtype": "f8", "fill_value": np.nan}),
-            )
-            for name, attributes in described.items()
-        ]
-        list(threads.map(copy, _tiles(cube.shape, cube.tile_shape)))
+        for name, attributes in described.items():
+            along, shape, steps = cube.grid(name)
+            kind = {"dtype": "i1"} if name == "status" else {"dtype": "f8", "fill_value": np.nan}
+            create(name, along, attributes | attached, shape=shape, chunks=steps, **kind)
+        list(threads.map(copy, _tiles(*cube.grid("status")[1:])))
+        for name in cube.variables.keys() - cube.scalars:
+            list(threads.map(partial(copy_array, name), _tiles(*cube.grid(name)[1:])))
         metadata = _consolidated(cube.attributes, arrays)
         files.write(f"{path}/{METADATA}", metadata)
         files.sync(path)

@@ -13,14 +13,14 @@ from invstore.storage.cube import Cube, Tile
 
 def dataset(cube: Cube) -> xr.Dataset:
     """Reads no chunk until values are asked for."""
-    chunks = dask.array.core.normalize_chunks(cube.tile_shape, cube.shape)
     variables = {}
     # An array for each variable, since Dask pushes only one selection down to the read.
-    sources = [_Array(cube, name) for name in (*cube.variables, None)]
-    for source, (name, attributes) in zip(sources, cube.variable_attributes().items(), strict=True):
+    for name, attributes in cube.variable_attributes().items():
+        source, grid = _Array(cube, name), cube.grid(name)
+        chunks = dask.array.core.normalize_chunks(grid.chunks, grid.shape)
         meta = np.empty((0,) * source.ndim, source.dtype)
         array = dask.array.from_array(source, chunks, f"invstore-{uuid.uuid4().hex}", meta=meta)
-        variables[name] = xr.Variable(cube.dimensions, array, attributes)
+        variables[name] = xr.Variable(grid.dimensions, array, attributes)
     coordinates = {k: _coordinate(*coordinate) for k, coordinate in cube.coordinates().items()}
     seeds = pd.Index(cube.snapshot.layout.seeds.labels)
     return xr.Dataset(variables, coordinates | {"seed": seeds}, cube.attributes)
@@ -34,10 +34,11 @@ def _coordinate(along: tuple[str, ...], values: Any) -> xr.Variable[Any, Any, An
 class _Array:
     """A variable, or else the status. A selection from it touches only its own chunks."""
 
-    def __init__(self, cube: Cube, name: str | None) -> None:
+    def __init__(self, cube: Cube, name: str) -> None:
         self._cube, self._name = cube, name
-        self.shape, self.ndim = cube.shape, len(cube.shape)
-        self.dtype = np.dtype(np.float64 if name else np.int8)
+        self.shape = cube.grid(name).shape
+        self.ndim = len(self.shape)
+        self.dtype = np.dtype(np.float64 if name in cube.variables else np.int8)
 
     def __getitem__(self, key: tuple[Any, ...]) -> Any:
         """Reads the smallest tile that holds the selection, which follows NumPy's rules."""
@@ -57,4 +58,7 @@ class _Array:
         return self._read((*tile, *(slice(0, length) for length in lengths)))[tuple(within)]
 
     def _read(self, tile: Tile) -> Any:
-        return self._cube.values(tile, [self._name])[0] if self._name else self._cube.status(tile)
+        cube, name = self._cube, self._name
+        if name not in cube.variables:
+            return cube.status(tile)
+        return cube.values(tile, [name])[0] if name in cube.scalars else cube.array(tile, name)

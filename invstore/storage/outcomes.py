@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from invstore.seeds import Ints
+from invstore.storage.axes import Axes, Stack, plain_axes
 
 
 class Configuration(NamedTuple):
@@ -18,8 +19,9 @@ class Configuration(NamedTuple):
 class Result(NamedTuple):
     configuration: int
     seeds: Ints
-    values: Mapping[str, NDArray[Any]]  # For each variable, a value for each seed.
+    values: Mapping[str, NDArray[Any]]  # For each variable, a number or an array for each seed.
     seconds: float = 0.0
+    axes: Mapping[str, Axes] = {}  # Of the arrays.
 
     @property
     def kind(self) -> Hashable:
@@ -28,7 +30,11 @@ class Result(NamedTuple):
 
     @property
     def numbers(self) -> int:
-        return self.seeds.size * len(self.values)
+        return sum(value.size for value in self.values.values())
+
+    def stack(self, name: str) -> Stack:
+        values = self.values[name]
+        return Stack(self.axes.get(name) or plain_axes(name, values.shape[1:]), values)
 
 
 class Failure(NamedTuple):

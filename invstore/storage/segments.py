@@ -1,29 +1,29 @@
 """Segments: immutable Zarr arrays over (cell, metric), each one file beside its metadata.
 
 The file is a shard. Its blocks hold a stretch of one metric and have a checksum each, so that a
-read touches only the metrics and the stretches that it needs.
+read touches only the metrics and the stretches that it needs. A variable is NaN there in the cells
+in which it is an array: `packing.py` keeps those.
 """
 
-import json
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from invstore.seeds import Ints, even_step
-from invstore.storage import tables
-from invstore.storage.files import METADATA, Files, checksum
+from invstore.seeds import Ints
+from invstore.storage import packing, tables
+from invstore.storage.axes import Labels, Stack
+from invstore.storage.files import Files
 from invstore.storage.outcomes import Result
-from invstore.storage.shards import Floats, Shard
+from invstore.storage.packing import Packed, Packing
+from invstore.storage.shards import Floats, Table, write_table
 from invstore.storage.statements import by_id, now, stamp, update, whole
 
-BLOCK_ROWS = 2**13
 _FOLDER = "_segments"  # No experiment's name starts with an underscore.
-_SHARD = "c.0.0"
 
 
 class Segment(NamedTuple):
@@ -31,6 +31,11 @@ class Segment(NamedTuple):
     rows: int
     variables: list[str]
     checksum: str
+    arrays: Packing | None = None
+
+    @property
+    def numbers(self) -> int:
+        return self.rows * len(self.variables) + (self.arrays["numbers"] if self.arrays else 0)
 
 
 IS_USED = tables.segments.c.unused_since.is_(None)
@@ -47,7 +52,7 @@ def with_ids(connection: Connection, ids: Sequence[int]) -> dict[int, Segment]:
 
 
 def _listed(rows: Iterable[Any]) -> dict[int, Segment]:
-    return {row.id: Segment(row.name, row.rows, row.variables, row.checksum) for row in rows}
+    return {r.id: Segment(r.name, r.rows, r.variables, r.checksum, r.arrays) for r in rows}
 
 
 def folder(name: str) -> str:
@@ -58,55 +63,48 @@ def write_results(files: Files, name: str, results: Sequence[Result]) -> Segment
     """Stores results of one kind, their cells one after another."""
     variables = list(results[0].values)
     values = np.empty((len(variables), sum(result.seeds.size for result in results)))
+    arrays = {}
     for row, variable in zip(values, variables, strict=True):
-        np.concatenate([result.values[variable] for result in results], out=row)
-    return write(files, name, variables, values)
+        parts = [result.values[variable] for result in results]
+        if any(part.ndim > 1 for part in parts):
+            arrays[variable] = [result.stack(variable) for result in results]
+            parts = [part if part.ndim == 1 else np.full(len(part), np.nan) for part in parts]
+        np.concatenate(parts, out=row)
+    return write(files, name, variables, values, arrays)
 
 
-def write(files: Files, name: str, variables: list[str], values: Floats) -> Segment:
-    """Stores a row of values for each variable, durably."""
-    path, rows = folder(name), values.shape[1]
-    block = block_rows(rows)
+def write(
+    files: Files,
+    name: str,
+    variables: list[str],
+    values: Floats,
+    arrays: Mapping[str, Sequence[Stack]] = {},
+) -> Segment:
+    """Stores a row of values for each variable, and all cells of those with arrays, durably."""
+    path = folder(name)
     with files.translated(path):
-        files.create_array(
-            path,
-            shape=(rows, len(variables)),
-            dtype="f8",
-            chunks=(block, 1),
-            shards=(block * math.ceil(rows / block), len(variables)),
-            fill_value=np.nan,
-            dimension_names=("cell", "metric"),
-            attributes={"variables": list(variables)},
-        )
-        Shard(files, f"{path}/{_SHARD}", (rows, len(variables)), block).write(values)
+        checksum = write_table(files, path, values, ("cell", "metric"), variables=list(variables))
+        packed = packing.write(files, path, dict(zip(variables, values, strict=True)), arrays)
         files.sync(path)
-        return Segment(name, rows, variables, checksum(files.read(f"{path}/{METADATA}")))
+    return Segment(name, values.shape[1], variables, checksum, packed)
 
 
 class Reader:
-    def __init__(self, files: Files, segment: Segment) -> None:
+    """Opens each file when it is first needed."""
+
+    def __init__(
+        self, files: Files, segment: Segment, labels: dict[str, Labels] | None = None
+    ) -> None:
         self._files, self._segment, self._path = files, segment, folder(segment.name)
-        metadata = json.loads(files.checked(f"{self._path}/{METADATA}", segment.checksum))
-        self._block = metadata["codecs"][0]["configuration"]["chunk_shape"][0]
-        self._shard = Shard(files, f"{self._path}/{_SHARD}", metadata["shape"], self._block)
-        self._shard.check_index()
+        self.arrays = Packed(files, self._path, segment.arrays, {} if labels is None else labels)
 
     def read(self, names: Sequence[str], starts: Ints, stops: Ints) -> tuple[Floats, Ints]:
         """A row for each variable that has these stretches in it, and where each of them starts."""
-        if starts.min() < 0 or stops.max() > self._segment.rows:
-            raise self._files.damage(self._path, "is shorter than the catalog says")
-        block = self._block
-        edges = np.zeros(self._segment.rows // block + 2, np.int64)
-        np.add.at(edges, starts // block, 1)
-        np.add.at(edges, (stops - 1) // block + 1, -1)
-        needed = np.flatnonzero(edges.cumsum())
-        columns = np.array([self._segment.variables.index(name) for name in names])
-        places = needed.searchsorted(starts // block) * block + starts % block
-        return self._shard.read(columns, needed), places
+        return self._table.read(list(map(self._segment.variables.index, names)), starts, stops)
 
-
-def block_rows(rows: int) -> int:
-    return even_step(rows, BLOCK_ROWS)
+    @cached_property
+    def _table(self) -> Table:
+        return Table(self._files, self._path, self._segment.checksum)
 
 
 def use(connection: Connection, own: int, segment: Segment) -> None:

@@ -1,20 +1,72 @@
-"""The bytes of a Zarr shard over (cell, metric) whose blocks lie metric after metric.
+"""A table of numbers as one Zarr shard over (cell, metric), its blocks metric after metric.
 
 Zarr reads such a file, but spends a request and a task on each block. In this order a stretch of
 one metric is one range of bytes.
 """
 
+import json
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import google_crc32c
 import numpy as np
 from numpy.typing import NDArray
 
-from invstore.seeds import Ints
-from invstore.storage.files import Files
+from invstore.seeds import Ints, even_step
+from invstore.storage.files import METADATA, Files, checksum
 
 Floats = NDArray[np.float64]
+
+BLOCK_ROWS = 2**13
+_SHARD = "c.0.0"
+
+
+def block_rows(rows: int) -> int:
+    return even_step(rows, BLOCK_ROWS)
+
+
+def write_table(
+    files: Files, path: str, values: Floats, dimensions: tuple[str, str], **attributes: Any
+) -> str:
+    """Stores the transpose as a Zarr array of one shard. Returns the checksum of its metadata."""
+    shape = rows, columns = values.shape[1], values.shape[0]
+    block = block_rows(rows)
+    files.create_array(
+        path,
+        shape=shape,
+        dtype="f8",
+        chunks=(block, 1),
+        shards=(block * math.ceil(rows / block), columns),
+        fill_value=np.nan,
+        dimension_names=dimensions,
+        attributes=attributes,
+    )
+    Shard(files, f"{path}/{_SHARD}", shape, block).write(values)
+    return checksum(files.read(f"{path}/{METADATA}"))
+
+
+class Table:
+    """Reads what `write_table` has stored."""
+
+    def __init__(self, files: Files, path: str, expected: str) -> None:
+        metadata = json.loads(files.checked(f"{path}/{METADATA}", expected))
+        self._files, self._path, self._rows = files, path, metadata["shape"][0]
+        self._block = metadata["codecs"][0]["configuration"]["chunk_shape"][0]
+        self._shard = Shard(files, f"{path}/{_SHARD}", metadata["shape"], self._block)
+        self._shard.check_index()
+
+    def read(self, columns: Sequence[int], starts: Ints, stops: Ints) -> tuple[Floats, Ints]:
+        """A row for each column that has these stretches in it, and where each of them starts."""
+        if starts.min() < 0 or stops.max() > self._rows:
+            raise self._files.damage(self._path, "is shorter than the catalog says")
+        block = self._block
+        edges = np.zeros(self._rows // block + 2, np.int64)
+        np.add.at(edges, starts // block, 1)
+        np.add.at(edges, (stops - 1) // block + 1, -1)
+        needed = np.flatnonzero(edges.cumsum())
+        places = needed.searchsorted(starts // block) * block + starts % block
+        return self._shard.read(np.array(columns), needed), places
 
 
 class Shard:

@@ -9,8 +9,7 @@ from sqlalchemy import Connection
 
 from invstore.errors import CorruptCatalogError, DamageError
 from invstore.seeds import Span, gaps
-from invstore.storage import groups, publishing, seals, segments, stretches, tables
-from invstore.storage.files import Files
+from invstore.storage import groups, publishing, seals, segments, shards, stretches, tables
 from invstore.storage.ownership import Claim
 from invstore.storage.segments import Segment
 from invstore.storage.site import Site
@@ -141,12 +140,15 @@ def _check_segment(claim: Claim, own: int, segment: Segment, repair: bool) -> It
     with catalog.read() as connection:
         before = stretches.stored(connection, extents.c.segment_id, [own])
     held = [span for span in map(_rows, before) if 0 <= span[0] < span[1] <= segment.rows]
-    if not (held and (damage := _damage(files, segment, held))):
+    reader = segments.Reader(files, segment)
+    if not (held and (damage := _damage(reader, segment, held))):
         return
     # Only the blocks that cannot be read are lost.
-    step = segments.block_rows(segment.rows)
+    step = shards.block_rows(segment.rows)
+    if segment.arrays:
+        step = min(step, max(1, shards.BLOCK_ROWS * segment.rows // segment.numbers))
     blocks = [(first, min(first + step, segment.rows)) for first in range(0, segment.rows, step)]
-    bad = [block for block in blocks if _damage(files, segment, [block])]
+    bad = [block for block in blocks if _damage(reader, segment, [block])]
     with claim.write() if repair else catalog.read() as connection:
         # Looked up again, since the segment may have been compacted and collected meanwhile.
         old = stretches.stored(connection, extents.c.segment_id, [own])
@@ -166,9 +168,12 @@ def _rows(extent: Row) -> Span:
     return extent["row"], extent["row"] + extent["stop"] - extent["start"]
 
 
-def _damage(files: Files, segment: Segment, rows: list[Span]) -> DamageError | None:
+def _damage(reader: segments.Reader, segment: Segment, rows: list[Span]) -> DamageError | None:
+    starts, stops = np.array(rows).T
     try:
-        segments.Reader(files, segment).read(segment.variables, *np.array(rows).T)
+        reader.read(segment.variables, starts, stops)
+        for name in reader.arrays.variables:
+            reader.arrays.stacks(name, starts, stops)
     except DamageError as damage:
         return damage
     return None

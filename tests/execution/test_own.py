@@ -75,7 +75,7 @@ def test_cells_that_raise_exit_or_return_nonsense_fail_alone(store, client):
     def simulate(rng, prior, beta, n):
         if prior.pop("a") == 1:  # It may change its arguments.
             return {"value": np.float32(1), "n": np.nan}
-        return [lambda: 1 / 0, sys.exit, lambda: 7, lambda: {"a": [1]}, lambda: {"../a": 1}][
+        return [lambda: 1 / 0, sys.exit, lambda: 7, lambda: {"a": "1"}, lambda: {"../a": 1}][
             n - 1
         ]()
 
@@ -84,7 +84,7 @@ def test_cells_that_raise_exit_or_return_nonsense_fail_alone(store, client):
     assert (done.computed, done.failed) == (15, 15)
     assert list(store.open("own")) == ["value", "n_result", "status"]
     failures = store.failures()
-    causes = "ZeroDivision", "SystemExit", "a dict of numbers", "one real number", "cannot name"
+    causes = "ZeroDivision", "SystemExit", "a dict of numbers", "holds text", "cannot name"
     assert all(map(str.__contains__, failures["reason"], causes, strict=True))
     assert "in simulate" in failures["traceback"][0]
     assert Store(store.path).run("own", client=client).failed == 15

@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 from numpy.testing import assert_array_equal
 
-from invstore.storage import collection, segments
+from invstore.storage import collection
 from invstore.storage.catalog import Catalog
 from tests.storage.writer import Writer, known, radii
 
@@ -80,7 +80,7 @@ def test_gc_deletes_before_it_writes_even_to_the_catalog(store, cubes, monkeypat
 
 
 def test_gc_does_without_merging_if_there_is_no_room(store, cubes, monkeypatch, caplog):
-    monkeypatch.setattr(segments.Shard, "write", full)
+    monkeypatch.setattr("invstore.storage.shards.Shard.write", full)
     done = store.gc(grace=0)
     assert (done.removed_cubes, done.compacted, store.verify()) == (2, 0, [])
     assert "No space" in caplog.text

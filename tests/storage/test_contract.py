@@ -122,7 +122,7 @@ def test_damage_names_the_file_and_repair_drops_only_its_cells(store, results, s
 
 
 def test_repair_keeps_the_sound_blocks_of_a_damaged_segment(store, results, study, monkeypatch):
-    monkeypatch.setattr(segments, "BLOCK_ROWS", 8)
+    monkeypatch.setattr("invstore.storage.shards.BLOCK_ROWS", 8)
     writer = Writer(store, study)
     writer.commit(range(8), range(5))
     results.flip(*results.find("c.0.0"), byte=100)  # A block has 8 numbers and 4 bytes of checksum.

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from invstore.storage import names, segments
+from invstore.storage import names
 from invstore.storage.outcomes import Result
 from tests.storage.writer import Writer
 
@@ -19,7 +19,7 @@ def small_tiles(monkeypatch):
     monkeypatch.setattr("invstore.storage.cube._LONG", 2)
     monkeypatch.setattr("invstore.storage.cube._TILE_CELLS", 24)
     monkeypatch.setattr("invstore.storage.cube._TILE_SEEDS", 8)
-    monkeypatch.setattr(segments, "BLOCK_ROWS", 4)
+    monkeypatch.setattr("invstore.storage.shards.BLOCK_ROWS", 4)
 
 
 @pytest.mark.usefixtures("small_tiles")

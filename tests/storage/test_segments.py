@@ -12,7 +12,7 @@ NAMES = ["a", "b", "c", "d"]
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(segments, "BLOCK_ROWS", 4)
+    monkeypatch.setattr("invstore.storage.shards.BLOCK_ROWS", 4)
 
 
 @pytest.mark.parametrize("rows", [1, 4, 5, 23])

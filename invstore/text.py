@@ -2,10 +2,11 @@
 
 import math
 import re
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 _SIZES = ("n", "n_low", "n_high")
-_EXPONENT = re.compile(r"exponent(_low|_high)?|predicted|minimax")
+_EXPONENT = re.compile(r"(exponent(_low|_high)?|predicted|minimax)_*")
 _DECLARED = re.compile(r"beta|sigma|level|target|(model|operator|design|truth|norm|prior)_.+")
 
 
@@ -15,13 +16,23 @@ def readable(column: str, value: Any, declared: bool = False) -> str:
         return "" if value is None else re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", str(value))
     if math.isnan(value):
         return ""
-    if column in _SIZES:
-        return f"{value:.0f}" if value < 1000 else f"{value:.2e}"
     if declared or _DECLARED.fullmatch(column):
         return f"{value:.12g}"
+    if column in _SIZES:
+        return f"{value:.0f}" if value < 1000 else f"{value:.2e}"
     if value == 0 or 0.1 <= abs(value) < 1000 or _EXPONENT.fullmatch(column):
         return f"{value:z.3f}"
     return f"{value:.4f}" if 0.01 <= abs(value) < 0.1 else f"{value:.2e}"
+
+
+def readable_row(
+    columns: Sequence[str], row: Iterable[Any], keys: int = 0, own: bool = False
+) -> list[str]:
+    """The first `keys` values are declared. The names of a user's `own` variables mean nothing."""
+    return [
+        readable("" if own else column, value, declared=place < keys)
+        for place, (column, value) in enumerate(zip(columns, row, strict=True))
+    ]
 
 
 def inert(value: Any) -> Any:

@@ -23,13 +23,16 @@ class Accessor:
 
     @property
     def plot(self) -> Plots:
-        """Figures: `rates`, `slopes`, `adaptation` and `coverage`."""
+        """Figures: `means`, `rates`, `slopes`, `adaptation` and `coverage`."""
         from invstore.analysis.plots import Plots  # Matplotlib takes a while to import.
 
         return Plots(self._cube)
 
     def summary(self) -> xr.Dataset:
-        """Lazily, each variable's mean over seeds, its standard error `_se`, and the `count`."""
+        """Lazily, each variable's mean over seeds, its standard error `_se` and its `_count`.
+
+        `count` is the number of seeds with a result, and `X_count` of those in which X is not NaN.
+        """
         return summary(self._cube)
 
     def rates(
@@ -43,14 +46,14 @@ class Accessor:
 
         `predicted` puts a conjecture in the theory's place: a number, or a DataArray over the
         cube's dimensions. `tolerance` is how far an exponent may lie from it and still agree.
-        The metric is by default `radius`, or without it `error`, or else the first variable.
+        The metric is by default `radius`, or without it `error`, or else the first number.
         """
         return rates(self._cube, metric, predicted, tolerance)
 
     def compare(self, baseline: Baseline) -> xr.Dataset:
         """Lazily, each mean over that of the baseline, with a standard error paired by seed.
 
-        The baseline is a prior's label, or coordinates such as `{"model": "white_noise"}`.
+        The baseline is a label of any key, or coordinates such as `{"model": "white_noise"}`.
         """
         return compare(self._cube, baseline)
 

@@ -1,45 +1,66 @@
 """Ratios to a baseline, with the standard error that pairing by seed allows."""
 
+import re
 from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from invstore.analysis.curves import along, groups, parameters
+from invstore.analysis.curves import groups, parameters
 from invstore.analysis.keys import owners
-from invstore.analysis.moments import moments
-from invstore.analysis.selection import matches
-from invstore.analysis.variables import described, done, estimated, long_name
+from invstore.analysis.moments import Moments, moments
+from invstore.analysis.names import DERIVED
+from invstore.analysis.selection import has, matches
+from invstore.analysis.summary import estimates
+from invstore.analysis.variables import along, array_dimensions, described, done, metrics
 from invstore.errors import InputError
 
-type Baseline = str | Mapping[str, Any]
+type Baseline = str | float | Mapping[str, Any]
 
 
 def compare(cells: xr.Dataset, baseline: Baseline) -> xr.Dataset:
-    wanted = dict(baseline) if isinstance(baseline, Mapping) else {"prior": baseline}
+    wanted = dict(baseline) if isinstance(baseline, Mapping) else _located(cells, baseline)
     cells = along(cells, "seed")
     for name in set(wanted) & set(cells.coords):
         cells = along(cells, name)
     base = _partners(cells, wanted)
-    result = {}
-    for name in estimated(cells):
-        ratio, se = _ratio(cells[name], base[name])
-        result[name] = described(ratio, f"{long_name(cells[name])}, ratio to the baseline")
-        result[f"{name}_se"] = described(se, f"{long_name(cells[name])}, standard error of ratio")
-    result["count"] = described((done(cells) & done(base)).sum("seed"), "seeds that both have")
-    label = ", ".join(f"{name}={value}" for name, value in wanted.items())
-    return xr.Dataset(result, attrs=cells.attrs | {"baseline": label})
+    ratios = {name: _ratio(cells[name], base[name]) for name in metrics(cells)}
+    count = described((done(cells) & done(base)).sum("seed"), "seeds that both have")
+    result = estimates(cells, ratios, count, "ratio to the baseline", "standard error of ratio")
+    return result.assign_attrs(baseline=", ".join(f"{k}={value}" for k, value in wanted.items()))
 
 
-def _ratio(own: xr.DataArray, base: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
+def _located(cells: xr.Dataset, label: str | float) -> dict[str, Any]:
+    """The key that has this label, a prior before any other. Or else it is `key=label`."""
+    others = ("seed", "configuration", *DERIVED, *array_dimensions(cells))
+    keys = [name for name, key in owners(cells).items() if name == key and name not in others]
+    holders = [key for key in keys if has(cells, key, label)]
+    if len(holders) > 1 and "prior" not in holders:
+        choices = " or ".join(f"{key}={label}" for key in holders)
+        raise InputError(f"several keys have the label {label}. Write {choices}.")
+    if holders:
+        return {"prior" if "prior" in holders else holders[0]: label}
+    if written := re.fullmatch(r"\s*(\w+)\s*=\s*(.+)", str(label)):
+        return {written[1]: written[2]}
+    varying = [key for key in keys if np.unique(cells[key]).size > 1]
+    if "prior" in varying or len(varying) == 1:
+        return {"prior" if "prior" in varying else varying[0]: label}  # Its refusal lists them.
+    hint = f"Write key=label, with one of {', '.join(varying)}." if varying else "No key varies."
+    raise InputError(f"no key has the label {label}. {hint}")
+
+
+def _ratio(own: xr.DataArray, base: xr.DataArray) -> Moments:
     """R = mean(own)/mean(base) over the seeds that both have, and its error by the delta method."""
     a, b = moments(own.where(base.notnull())), moments(base.where(own.notnull()))
-    scale = b.mean.where(b.mean != 0)
+    scale = b.mean.where((b.mean != 0) & (abs(b.mean) < np.inf))
     ratio = a.mean / scale
+    # An infinite value has left its mean without an error, and must not meet another here.
+    change = moments(own - base.where(abs(base) < np.inf))
+    r = ratio.where(abs(ratio) < np.inf)
     # The variance of own − R·base, from three that need no knowledge of R and so only one pass.
-    variance = (1 - ratio) * (a.se**2 - ratio * b.se**2) + ratio * moments(own - base).se ** 2
-    return ratio, variance.clip(min=0) ** 0.5 / abs(scale)
+    variance = (1 - r) * (a.se**2 - r * b.se**2) + r * change.se**2
+    return Moments(a.seeds, ratio, variance.clip(min=0) ** 0.5 / abs(scale))
 
 
 def _partners(cells: xr.Dataset, wanted: dict[str, Any]) -> xr.Dataset:
@@ -69,7 +90,7 @@ def _chosen(cells: xr.Dataset, wanted: dict[str, Any]) -> tuple[Hashable, Any]:
     chosen = xr.Variable((), True)
     for name, value in wanted.items():
         chosen = chosen & matches(cells, name, [value])
-    if chosen.ndim != 1 or chosen.dims == ("seed",):
+    if chosen.ndim != 1 or chosen.dims[0] in ("seed", *array_dimensions(cells)):
         raise InputError(f"a baseline is a label on one dimension, such as prior, not {wanted}.")
     if not chosen.any():
         raise InputError(f"nothing matches all of the baseline {wanted}.")

@@ -6,6 +6,7 @@ from numbers import Real
 import xarray as xr
 
 from invstore.analysis.curves import curves
+from invstore.analysis.names import aside, free, names_in, unmarked
 from invstore.analysis.predictions import predictions
 from invstore.errors import InputError
 
@@ -19,11 +20,11 @@ def expected(
     theory = predictions(cube, metric)
     if conjecture is None:
         return theory
-    predicted = _aligned(conjecture, cells, metric)
+    predicted = _aligned(conjecture, cells, cube)
     return theory.assign(predicted=predicted, log_power=0.0, claim="", source="conjecture")
 
 
-def _aligned(conjecture: float | xr.DataArray, cells: xr.Dataset, metric: str) -> xr.DataArray:
+def _aligned(conjecture: float | xr.DataArray, cells: xr.Dataset, cube: xr.Dataset) -> xr.DataArray:
     """The conjecture for each curve, NaN for the labels that it leaves out."""
     if isinstance(conjecture, Real) and math.isfinite(conjecture):
         return xr.DataArray(float(conjecture))
@@ -34,11 +35,13 @@ def _aligned(conjecture: float | xr.DataArray, cells: xr.Dataset, metric: str) -
     conjecture = conjecture.reset_coords(drop=True).astype(float).compute()
     if conjecture.dims == cells["n"].dims != ("n",):
         # In a query, the configurations of one curve each have a value.
-        rows = curves(cells.assign({metric: conjecture.reindex_like(cells)}))[metric]
+        name, first = free("conjecture", names_in(cells)), cells.drop_dims("seed", errors="ignore")
+        given = first.assign({name: conjecture.reindex_like(cells)}).assign_coords(seed=0)
+        rows = curves(given[[name]], name)["value"].squeeze("seed")
         if (rows.max("n_index", skipna=True) > rows.min("n_index", skipna=True)).any():
             raise InputError("predicted must not vary with n.")
         return rows.isel(n_index=0).reset_coords(drop=True)
-    values = curves(cells)[metric]
-    if other := [str(name) for name in conjecture.dims if name not in values.dims[:-2]]:
+    values, conjecture = cube["value"], aside(conjecture)
+    if other := [unmarked(name) for name in conjecture.dims if name not in values.dims[:-2]]:
         raise InputError(f"predicted must not vary with {' or '.join(other)}.")
     return conjecture.reindex_like(values)

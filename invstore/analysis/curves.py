@@ -12,17 +12,25 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from invstore.analysis.predictions import PREDICTIONS
+from invstore.analysis.gaps import usable
+from invstore.analysis.names import DERIVED, aside
+from invstore.analysis.variables import along, done, long_name, scalars
 from invstore.errors import InputError
 
-# These follow from a configuration, or say where it was found. They tell no two apart.
-DERIVED = (*PREDICTIONS, "experiment", "revision", "label")
 
-
-def curves(cells: xr.Dataset) -> xr.Dataset:
-    """Lazily."""
+def curves(cells: xr.Dataset, metric: str) -> xr.Dataset:
+    """Lazily, the metric as `value` beside `status` and any `ess`, with the keys set aside."""
+    usable_sizes = sizes(cells)
     cells = along(along(cells, "seed"), "n")
+    variables = {
+        "value": cells[metric].assign_attrs(long_name=long_name(cells[metric])),
+        "status": cells["status"] if "status" in cells else done(cells).astype(np.int8),
+        **({"ess": cells["ess"]} if "ess" in scalars(cells) else {}),
+    }
+    cells = xr.Dataset({name: aside(array) for name, array in variables.items()}, attrs=cells.attrs)
     (dimension,) = cells["n"].dims
+    if not (kept := np.isin(cells["n"], usable_sizes)).all():
+        cells = cells.isel({dimension: kept})
     if parameters(cells, dimension).assign(n=cells["n"].values).duplicated().any():
         raise InputError(
             "two configurations have the same coordinates, as when they differ only in an array. "
@@ -35,11 +43,19 @@ def curves(cells: xr.Dataset) -> xr.Dataset:
     return cells.assign_coords(n=cells["n"].astype(float)).transpose(..., "n_index", "seed")
 
 
-def along(cells: xr.Dataset, name: str) -> xr.Dataset:
-    """With this coordinate along a dimension, which selecting a single label removes."""
-    if name not in cells.coords and name not in cells.dims:
-        raise InputError(f"the dataset has no {name}. Start from what open or query returns.")
-    return cells if cells[name].dims else cells.expand_dims(name, axis=-1)
+def sizes(cells: xr.Dataset) -> NDArray[Any]:
+    """The distinct sample sizes that a curve can have: those with a finite logarithm."""
+    if "n" not in cells.coords:
+        cause = "the study has no key n"
+    elif cells["n"].dtype.kind not in "iuf":
+        cause = "here n is not a number"
+    elif (found := np.unique(cells["n"].values[usable(cells["n"]).notnull().values])).size:
+        return found
+    else:
+        cause = "here no n is positive and finite"
+    raise InputError(
+        f"this needs sample sizes n, and {cause}. A summary or plot of means does not."
+    )
 
 
 def parameters(cells: xr.Dataset, dimension: Hashable) -> pd.DataFrame:
@@ -77,7 +93,7 @@ def _gathered(cells: xr.Dataset, dimension: Hashable) -> xr.Dataset:
         return xr.DataArray(data, dims=dimensions, attrs=variable.attrs).where(real)
 
     first = cells.coords.to_dataset().drop_vars([dimension, "n"], errors="ignore")
-    first = first.isel({dimension: xr.Variable("setting", places[:, 0])})
+    first = first.isel({dimension: xr.Variable("setting", places[:, 0])}, missing_dims="ignore")
     return xr.Dataset(
         {name: folded(array.variable) for name, array in cells.data_vars.items()},
         {name: c.variable for name, c in first.coords.items()} | {"n": folded(cells["n"].variable)},

@@ -1,58 +1,117 @@
-"""Datasets as tables, with a row for each element."""
+"""Datasets as tables, with a row for each element.
+
+Arrays over different dimensions get rows of their own, so that those never multiply.
+"""
 
 import itertools
-from collections.abc import Hashable, Iterator
-from typing import Any
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from invstore.analysis.names import free
 from invstore.analysis.predictions import PREDICTIONS
+from invstore.analysis.variables import array_dimensions
 from invstore.storage.cube import Status
 
 _STATUS = [flag.name.lower() for flag in Status]
+_NULLABLE = {"i": "Int64", "u": "Int64", "b": "boolean"} | dict.fromkeys("OTU", "str")
+# A reader is spared a column that has only this value.
+_USUAL = {"ess": None, "base": "n", "missing": 0, "unusable": 0}
 
 
-def results(result: xr.Dataset) -> pd.DataFrame:
-    """A column for each dimension and each variable, less the local exponents."""
-    result = result.drop_dims(["n_mid", "n_step"], errors="ignore")
-    return _frame(result, [*_dimensions(result), *result.data_vars])
+class Table(NamedTuple):
+    frame: pd.DataFrame
+    keys: list[str]  # The first columns, which say what a row is about.
+    inner: list[str]  # Those of them that run within an array.
+
+    def records(self) -> list[dict[str, Any]]:
+        return [{str(k): v for k, v in row.items()} for row in self.frame.to_dict("records")]
 
 
-def verdicts(fitted: xr.Dataset) -> pd.DataFrame:
-    """The columns of `rates` that a reader looks at."""
-    table = results(fitted)
-    extra = {"ess": "ess" in table, "base": (table["base"] != "n").any()}
-    return table[[*table.loc[:, :"verdict"], *(name for name in extra if extra[name])]]
+def tables(dataset: xr.Dataset, labels: Sequence[str] | None = None) -> list[Table]:
+    """One for the numbers, and one for each shape of array. By default dimensions label rows."""
+    inner, found = array_dimensions(dataset), []
+    outer = [d for d in _dimensions(dataset) if d not in inner] if labels is None else labels
+    for part in _parts(dataset.compute()):
+        own = [str(d) for d in inner if d in part.dims]
+        keys = [*map(str, outer), *own]
+        found.append(Table(_filled(part, [*keys, *part.data_vars], inner), keys, own))
+    return found
+
+
+def results(result: xr.Dataset) -> Table:
+    """What `rates` or `sample_size` gives, less the local exponents."""
+    shared = min((array.dims for array in result.data_vars.values()), key=len)
+    (table,) = tables(result[[name for name in result.data_vars if result[name].dims == shared]])
+    return table
+
+
+def brief(result: xr.Dataset) -> Table:
+    """The columns of those results that a reader looks at."""
+    frame, keys, inner = results(result)
+    last = free("verdict" if free("verdict", keys) in frame else "extrapolated", keys)
+    usual = {free(name, keys): value for name, value in _USUAL.items()}
+    extra = [name for name in usual if name in frame and (frame[name] != usual[name]).any()]
+    return Table(frame[[*frame.loc[:, :last], *extra]], keys, inner)
 
 
 def sources(fitted: xr.Dataset) -> list[str]:
     """Where the predictions come from and what they claim, or why there are none."""
-    pairs = dict.fromkeys(
-        zip(fitted["source"].values.ravel(), fitted["claim"].values.ravel(), strict=True)
-    )
+    texts = (fitted[free(name, fitted.coords)].values.ravel() for name in ("source", "claim"))
+    pairs = dict.fromkeys(zip(*texts, strict=True))
     return [f"{source} ({claim})" if claim else source for source, claim in pairs]
 
 
 def rows(cells: xr.Dataset) -> Iterator[pd.DataFrame]:
     """With all parameters and the status in words, a chunk at a time so that any size will do."""
-    cells = cells.unify_chunks()
-    dimensions = _dimensions(cells)
+    dimensions, inner = _dimensions(cells), array_dimensions(cells)
     others = [name for name in cells.coords if name not in (*dimensions, *PREDICTIONS)]
-    edges = (np.cumsum([0, *cells.chunksizes.get(d, [cells.sizes[d]])]) for d in dimensions)
+    columns = [*dimensions, *cells.data_vars, *others]
+    for part in _parts(cells):
+        own = [name for name in columns if name in part.variables or name in part.dims]
+        for chunk in _chunks(part):
+            table = _filled(chunk, own, inner)
+            if "status" in table:
+                codes = table["status"].fillna(-1).astype(int)
+                table["status"] = pd.Categorical.from_codes(codes, pd.Index(_STATUS))
+            for name in set(columns) - set(own):
+                dtype = cells[name].dtype
+                table[name] = pd.Series(index=table.index, dtype=_NULLABLE.get(dtype.kind, dtype))
+            yield table[columns]
+
+
+def _parts(dataset: xr.Dataset) -> list[xr.Dataset]:
+    """The variables by the dimensions of their arrays, numbers first, each with the status."""
+    inner = array_dimensions(dataset)
+    shapes = {name: set(inner) & set(a.dims) for name, a in dataset.data_vars.items()}
+    return [
+        dataset[[name for name in shapes if shapes[name] == shape or name == "status"]]
+        for shape in sorted(dict.fromkeys(map(frozenset, shapes.values())), key=bool)
+    ]
+
+
+def _chunks(part: xr.Dataset) -> Iterator[xr.Dataset]:
+    part, dimensions = part.unify_chunks(), _dimensions(part)
+    edges = (np.cumsum([0, *part.chunksizes.get(d, [part.sizes[d]])]) for d in dimensions)
     for block in itertools.product(*map(itertools.pairwise, edges)):
-        part = cells.isel({d: slice(*ends) for d, ends in zip(dimensions, block, strict=True)})
-        table = _frame(part, [*dimensions, *cells.data_vars, *others])
-        if "status" in table:
-            codes = table["status"].fillna(-1).astype(int)
-            table["status"] = pd.Categorical.from_codes(codes, pd.Index(_STATUS))
-            table = table[codes != Status.NOT_DECLARED]
-        yield table
+        yield part.isel({d: slice(*ends) for d, ends in zip(dimensions, block, strict=True)})
 
 
 def _dimensions(dataset: xr.Dataset) -> list[Hashable]:
     return list(dict.fromkeys(d for array in dataset.data_vars.values() for d in array.dims))
+
+
+def _filled(part: xr.Dataset, columns: list[Hashable], inner: list[Hashable]) -> pd.DataFrame:
+    """Without the rows that only pad: seeds that were not declared, and arrays' empty places."""
+    table = _frame(part, columns)
+    if not set(inner).isdisjoint(part.dims):
+        values = table[[name for name in part.data_vars if name != "status"]]
+        counts = values.select_dtypes("integer")
+        return table[values.drop(columns=list(counts)).notna().any(axis=1) | counts.any(axis=1)]
+    return table[table["status"] != Status.NOT_DECLARED] if "status" in table else table
 
 
 def _frame(dataset: xr.Dataset, columns: list[Hashable]) -> pd.DataFrame:

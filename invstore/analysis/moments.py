@@ -13,7 +13,10 @@ _ROUNDING = 1e-14  # A smaller relative spread is that of a constant's rounded m
 
 
 class Moments(NamedTuple):
-    """Over the seeds that have a value. The mean of none is NaN, as is the error of one."""
+    """Over the seeds that have a value. The mean of none is NaN, as is the error of one.
+
+    An infinite value is a value: it makes the mean infinite or NaN, and the error NaN.
+    """
 
     seeds: xr.DataArray
     mean: xr.DataArray
@@ -48,7 +51,7 @@ def critical(seeds: Any) -> Any:
     return special.stdtrit(seeds - 1.0, (1 + CONFIDENCE) / 2)
 
 
-@np.errstate(invalid="ignore", divide="ignore")
+@np.errstate(all="ignore")
 def _chunk(values: NDArray[Any]) -> NDArray[np.float64]:
     """The count, the sum and the centred sum of squares along the last axis, which is kept."""
     present = ~np.isnan(values)
@@ -58,7 +61,7 @@ def _chunk(values: NDArray[Any]) -> NDArray[np.float64]:
     return np.stack([count, total, squares], -1)
 
 
-@np.errstate(invalid="ignore", divide="ignore")
+@np.errstate(all="ignore")
 def _pooled(chunks: NDArray[np.float64]) -> NDArray[np.float64]:
     """The count, the mean and its standard error, from those sums."""
     counts, totals, within = np.moveaxis(chunks, -1, 0)

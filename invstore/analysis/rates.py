@@ -8,11 +8,13 @@ import xarray as xr
 
 from invstore.analysis.conjectures import Conjecture, expected
 from invstore.analysis.curves import curves
+from invstore.analysis.gaps import Gaps, gaps
+from invstore.analysis.moments import moments
+from invstore.analysis.names import restored
 from invstore.analysis.predictions import PREDICTIONS, abscissa, withdrawn
 from invstore.analysis.slopes import Fit, ends, fit
-from invstore.analysis.variables import chosen, described, done, require_free
+from invstore.analysis.variables import chosen, described
 from invstore.errors import InputError
-from invstore.storage.cube import Status
 
 TOLERANCE = 0.02  # How far an exponent may lie from its prediction, by default.
 LOW_ESS = 50  # A chain with fewer effective draws may not have left its start.
@@ -22,18 +24,27 @@ _DECADES = 3 - 1e-9
 def rates(
     cells: xr.Dataset, metric: str | None, conjecture: Conjecture, tolerance: float
 ) -> xr.Dataset:
+    return restored(judged(cells, metric, conjecture, tolerance)[0])
+
+
+def judged(
+    cells: xr.Dataset, metric: str | None, conjecture: Conjecture, tolerance: float
+) -> tuple[xr.Dataset, Gaps]:
+    """The rates with the keys still set aside, and what their curves leave out."""
     if not (isinstance(tolerance, Real) and 0 <= tolerance < math.inf):
         raise InputError(f"tolerance must be a number of at least 0, not {tolerance!r}.")
-    metric, cube = chosen(cells, metric), sloping(cells)
+    metric = chosen(cells, metric)
+    cube = sloping(cells, metric)
     bare = cube.reset_coords(drop=True)
-    values, n = bare[metric], cube["n"].reset_coords(drop=True)
+    values, n = bare["value"], cube["n"].reset_coords(drop=True)
     theory = expected(cells, cube, metric, conjecture)
-    measured = fit(values, n, abscissa(n, theory))
-    if measured.empty.any():
-        lacking = measured.empty & done(bare).any(["n_index", "seed"]).compute()
-        theory = withdrawn(theory, lacking, f"this prior has no {metric}")
-    ess = least_ess(bare, metric)
-    verdict = _verdict(measured, theory, tolerance, trusted=~((ess < LOW_ESS) | _sifted(bare)))
+    means = moments(values).computed()
+    measured, left = fit(values, means, n, abscissa(n, theory)), gaps(bare, means).computed()
+    if left.lacking.any():
+        owner = "prior" if "prior" in cells.coords else "setting"
+        theory = withdrawn(theory, left.lacking, f"this {owner} has no {metric}")
+    ess = least_ess(bare)
+    verdict = _verdict(measured, theory, tolerance, trusted=~((ess < LOW_ESS) | left.unfair))
     variables = {
         "exponent": (measured.exponent, f"exponent of {metric}"),
         "exponent_low": (measured.low, "lower end of its 95% interval"),
@@ -49,12 +60,12 @@ def rates(
         "first_half": (measured.first_half, "exponent over the smaller sizes"),
         "second_half": (measured.second_half, "exponent over the larger sizes"),
         "count": (measured.cells, "cells used"),
+        **{name: (count, count.attrs["long_name"]) for name, count in left.counts().items()},
         "local_exponent": (measured.local, "exponent between neighbouring sizes"),
         "local_low": (measured.local - measured.local_margin, "lower end of its 95% interval"),
         "local_high": (measured.local + measured.local_margin, "upper end of its 95% interval"),
     }
     labels = cube.drop_dims(["n_index", "seed"]).drop_vars(PREDICTIONS, errors="ignore").coords
-    require_free(variables, labels)
     result = {
         name: described(array.broadcast_like(measured.low).transpose(*values.dims[:-2], ...), text)
         for name, (array, text) in variables.items()
@@ -62,32 +73,24 @@ def rates(
     before, after = ends(n)
     fitted = xr.Dataset(result, attrs=cube.attrs | {"metric": metric})
     fitted = fitted.assign_coords(labels).assign_coords(n_mid=(before * after) ** 0.5)
-    return fitted.swap_dims(n_step="n_mid") if n.ndim == 1 else fitted
+    return fitted.swap_dims(n_step="n_mid") if n.ndim == 1 else fitted, left
 
 
-def sloping(cells: xr.Dataset) -> xr.Dataset:
+def sloping(cells: xr.Dataset, metric: str) -> xr.Dataset:
     """The curves, which must be long enough to have a slope."""
-    cube = curves(cells)
+    cube = curves(cells, metric)
     if cube.sizes["n_index"] < 2:
         raise InputError("a rate needs at least two sample sizes n.")
     return cube
 
 
-def least_ess(cube: xr.Dataset, metric: str) -> xr.DataArray:
+def least_ess(cube: xr.Dataset) -> xr.DataArray:
     """For each curve, over the cells that have the metric. NaN where no chain was used."""
     if "ess" not in cube:
         return xr.DataArray(np.nan)
-    used = cube["ess"].where(cube[metric].notnull()).fillna(np.inf)
+    used = cube["ess"].where(cube["value"].notnull()).fillna(np.inf)
     least = used.min(["n_index", "seed"]).compute()
     return least.where(least < np.inf)
-
-
-def _sifted(cube: xr.Dataset) -> xr.DataArray:
-    """Whether only some seeds failed at one of a curve's sizes. The others are no fair sample."""
-    if "status" not in cube:
-        return xr.DataArray(False)
-    failed = (cube["status"] == Status.FAILED.value).any("seed")
-    return (failed & done(cube).any("seed")).any("n_index").compute()
 
 
 def _verdict(

@@ -16,20 +16,24 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from invstore.analysis import frames
+from invstore.analysis.digest import Digest, omissions, thinned
 from invstore.analysis.export import toml
-from invstore.analysis.plots import charts
+from invstore.analysis.names import free
+from invstore.analysis.plots import choice
 from invstore.analysis.plots.figures import tiles
 from invstore.analysis.plots.panels import arrange
 from invstore.analysis.rates import TOLERANCE, rates
-from invstore.analysis.variables import HEADLINE, chosen, long_name, metrics
+from invstore.analysis.summary import summary
+from invstore.analysis.variables import HEADLINE, chosen, long_name, metrics, scalars
 from invstore.analysis.writing import written
 from invstore.errors import InputError
 from invstore.storage.history import by_reason
-from invstore.text import readable
+from invstore.text import readable, readable_row
 from invstore.version import __version__
 
 type Record = Mapping[str, Any]
 
+_ARRAYS = 3  # So many are plotted.
 _PANELS, _CURVES, _ROWS, _REASONS, _LETTERS = 6, 12, 300, 20, 4000
 
 
@@ -56,16 +60,23 @@ def report(
     failures: Sequence[Record],
     unmet: Sequence[str],
 ) -> None:
-    """Verdicts on the metric, by default on the radius and the error, and plots of the first."""
+    """Verdicts on the metric, by default on the radius and the error, and plots of the first.
+
+    Where no theory gives a verdict, the page starts with the means of all variables.
+    """
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path} must end in .html.")
-    known = metrics(cells)
-    if metric or known:
-        first = chosen(cells, metric)
-        known = [first] if metric else list(dict.fromkeys([first, *(set(HEADLINE) & set(known))]))
-    kinds = ["rates", "slopes", *(["adaptation"] if cells.sizes["beta"] > 1 else [])]
-    wanted = {kind: known[0] for kind in kinds if known}
-    wanted |= {"coverage": "covered"} if "covered" in cells else {}
+    known = [chosen(cells, metric)] if metric or metrics(cells) else []
+    known += [name for name in HEADLINE if not metric and name in {*scalars(cells)} - {*known}]
+    verdicts = [_verdicts(cells, name) for name in known]
+    has_rates = bool(verdicts) and "table" in verdicts[0]
+    has_theory = any(set(part.get("tally", ())) - {"no_theory"} for part in verdicts)
+    wanted = [(kind, known[0]) for kind in _kinds(cells, has_rates) if known]
+    if not metric:
+        arrays = [name for name in metrics(cells) if name not in (*scalars(cells), *known)]
+        wanted += [("means", name) for name in arrays[:_ARRAYS]]
+    if "covered" in scalars(cells) and "n" in cells.coords:
+        wanted.append(("coverage", "covered"))
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -74,8 +85,9 @@ def report(
         page = environment.from_string(source).render(
             attributes=cells.attrs,
             counts=counts,
-            verdicts=[_verdicts(cells, name) for name in known],
-            plots=[_plot(cells, kind, name) for kind, name in wanted.items()],
+            means=_means(cells) if known and not has_theory else None,
+            verdicts=verdicts,
+            plots=[_plot(cells, kind, name) for kind, name in wanted],
             failures=[failure | {"where": _where(failure)} for failure in by_reason(failures)],
             unmet=unmet,
             declaration=_declaration(json.loads(cells.attrs["declaration"])),
@@ -86,27 +98,46 @@ def report(
         draft.write_text(page, encoding="utf-8")
 
 
+def _kinds(cells: xr.Dataset, has_rates: bool) -> list[str]:
+    if not has_rates:
+        return ["means"]
+    adapts = cells.sizes.get("beta", 1) > 1 and cells["beta"].dtype.kind in "iuf"
+    return ["rates", "slopes", *(["adaptation"] if adapts else [])]
+
+
+def _means(cells: xr.Dataset) -> dict[str, Any]:
+    digest = Digest(summary(cells))
+    tables = digest.trimmed(frames.tables(digest.result))
+    return {
+        "tables": [_table(thinned(t).frame, len(t.keys), own=True) for t in tables],
+        "thinned": any(len(thinned(t).frame) < len(t.frame) for t in tables),
+        "notes": list(digest.notes()),
+    }
+
+
 def _verdicts(cells: xr.Dataset, metric: str) -> dict[str, Any]:
     about = {"metric": metric, "long_name": long_name(cells[metric])}
+    if metric not in scalars(cells):
+        return about | {"obstacle": "it is an array, which has a rate for each of its elements."}
     try:
         fitted = rates(cells, metric, None, TOLERANCE)
     except InputError as error:
         return about | {"obstacle": str(error)}
-    table = frames.verdicts(fitted)
+    table, keys, _ = frames.brief(fitted)
+    if free("unusable", keys) in table and table[free("predicted", keys)].isna().all():
+        return about | {"obstacle": "some of its means are infinite, zero or negative."}
     # On a phone the verdict must be in view before the table is scrolled.
-    keys = list(fitted["verdict"].dims)
-    table = table[list(dict.fromkeys([*keys, "verdict", *table]))]
-    tally = table["verdict"].value_counts().to_dict()
+    verdict = free("verdict", keys)
     return about | {
-        "table": _table(table, len(keys)),
-        "tally": tally,
-        "sources": frames.sources(fitted),
+        "table": _table(table[list(dict.fromkeys([*keys, verdict, *table]))], len(keys)),
+        "tally": table[verdict].value_counts().to_dict(),
+        "sources": [*frames.sources(fitted), *omissions(cells, fitted)],
     }
 
 
 def _plot(cells: xr.Dataset, kind: str, metric: str) -> Plot:
     try:
-        whole = arrange(charts.KINDS[kind](cells, metric, None), "prior")
+        whole = arrange(choice.chart(cells, kind, metric)[1], None)
         sheet = whole.first(_PANELS, _CURVES).whole()
     except InputError as error:
         return Plot(kind, [], obstacle=str(error))
@@ -125,12 +156,10 @@ def _encoded(figure: Figure) -> str:
     return base64.b64encode(buffer.getvalue()).decode()
 
 
-def _table(frame: pd.DataFrame, keys: int = 0) -> Table:
+def _table(frame: pd.DataFrame, keys: int = 0, own: bool = False) -> Table:
     columns = [str(name) for name in frame]
-    declared = [place < keys for place in range(len(columns))]
     rows = [
-        list(map(readable, columns, row, declared, strict=True))
-        for row in frame[:_ROWS].astype(object).to_numpy()
+        readable_row(columns, row, keys, own) for row in frame[:_ROWS].astype(object).to_numpy()
     ]
     return Table(columns, [dtype.kind in "iuf" for dtype in frame.dtypes], rows, len(frame))
 

@@ -1,6 +1,7 @@
 """Choosing cells by their labels, as a command line or a baseline spells them."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,7 @@ def _meets(cells: xr.Dataset, wanted: Filter) -> xr.Variable[Any, Any, Any]:
 def matches(cells: xr.Dataset, name: str, values: list[Any]) -> xr.Variable[Any, Any, Any]:
     """Where the coordinate has one of these values, each of which must occur."""
     coordinate = _coordinate(cells, name)
-    spell = (lambda v: f"{_number(name, v):.12g}") if _is_numeric(coordinate) else str
+    spell = partial(_spelled, name, coordinate)
     known, inverse = np.unique(coordinate.values, return_inverse=True)
     labels = [spell(label) for label in known]
     for value in values:
@@ -53,8 +54,22 @@ def matches(cells: xr.Dataset, name: str, values: list[Any]) -> xr.Variable[Any,
     return xr.Variable(coordinate.dims, found[inverse].reshape(coordinate.shape))
 
 
+def has(cells: xr.Dataset, name: str, value: Any) -> bool:
+    try:
+        matches(cells, name, [value])
+    except InputError:
+        return False
+    return True
+
+
+def _spelled(name: str, coordinate: xr.Variable[Any, Any, Any], value: Any) -> str:
+    if _is_numeric(coordinate):
+        return f"{_number(name, value):.12g}"
+    return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
+
+
 def _coordinate(cells: xr.Dataset, name: str) -> xr.Variable[Any, Any, Any]:
-    if name not in cells.coords:
+    if name not in cells.coords and name not in cells.dims:  # An array may have only positions.
         raise InputError(f"there is no key {name}. {suggestion(name, map(str, cells.coords))}")
     return cells[name].variable.to_base_variable()
 

@@ -6,7 +6,9 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from invstore.analysis.gaps import gaps
 from invstore.analysis.moments import critical, moments
+from invstore.analysis.names import restored
 from invstore.analysis.predictions import abscissa, predictions
 from invstore.analysis.rates import sloping
 from invstore.analysis.variables import chosen, described
@@ -24,12 +26,14 @@ def sample_size(cells: xr.Dataset, target: Target, metric: str | None) -> xr.Dat
     if not (numbers and np.all((targets > 0) & (targets < np.inf))):
         raise InputError(f"target must be a positive number or a list of them, not {target!r}.")
     goal = xr.DataArray(targets.astype(float), dims=["target"][: targets.ndim])
-    metric, cube = chosen(cells, metric), sloping(cells)
+    metric = chosen(cells, metric)
+    cube = sloping(cells, metric)
     # NumPy loops over 32 dimensions at most, so those with one label are set aside.
-    single = [dimension for dimension in cube[metric].dims[:-2] if cube.sizes[dimension] == 1]
+    single = [dimension for dimension in cube["value"].dims[:-2] if cube.sizes[dimension] == 1]
     rest = cube.squeeze(single)
     theory = predictions(rest, metric)
-    curve = [abscissa(rest["n"], theory), *moments(rest[metric].reset_coords(drop=True))]
+    means = moments(rest["value"].reset_coords(drop=True))
+    curve = [abscissa(rest["n"], theory), *means]
     *sizes, extrapolated = xr.apply_ufunc(
         _solve,
         *curve,
@@ -47,14 +51,14 @@ def sample_size(cells: xr.Dataset, target: Target, metric: str | None) -> xr.Dat
         "n_low": described(sizes[1], "lower end of its 95% interval"),
         "n_high": described(sizes[2], "upper end of its 95% interval"),
         "extrapolated": described(extrapolated, "it lies outside the sizes that were run"),
+        **{name: c.broadcast_like(sizes[0]) for name, c in gaps(rest, means).counts().items()},
     }
     found = xr.Dataset(result, attrs=cube.attrs | {"metric": metric})
     found = (
-        found.reset_coords(drop=True).expand_dims(single).transpose(*cube[metric].dims[:-2], ...)
+        found.reset_coords(drop=True).expand_dims(single).transpose(*cube["value"].dims[:-2], ...)
     )
-    return found.assign_coords(cube.drop_dims(["n_index", "seed"]).coords).assign_coords(
-        target=goal
-    )
+    labels = cube.drop_dims(["n_index", "seed"]).coords
+    return restored(found.assign_coords(labels).assign_coords(target=goal))
 
 
 def _solve(

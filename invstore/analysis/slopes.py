@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from invstore.analysis.moments import critical, moments
+from invstore.analysis.gaps import usable
+from invstore.analysis.moments import Moments, critical, moments
 
 
 class Fit(NamedTuple):
@@ -19,13 +20,11 @@ class Fit(NamedTuple):
     smallest: xr.DataArray  # The log of the smallest n with a result.
     largest: xr.DataArray
     cells: xr.DataArray
-    empty: xr.DataArray  # No cell has a value, usable or not.
 
 
-def fit(values: xr.DataArray, n: xr.DataArray, x: xr.DataArray) -> Fit:
+def fit(values: xr.DataArray, means: Moments, n: xr.DataArray, x: xr.DataArray) -> Fit:
     """The exponent e in: mean over seeds ∝ exp(−e·x). Sizes without a result are left out."""
-    means = moments(values).computed()
-    mean = means.mean.where((means.mean > 0) & (means.mean < np.inf) & x.notnull())
+    mean = usable(means.mean).where(x.notnull())
     count, y = means.seeds.where(mean.notnull()), -log(mean)
     log_n = log(n).where(y.notnull())
     smallest, largest = _least(log_n), -_least(-log_n)
@@ -34,7 +33,8 @@ def fit(values: xr.DataArray, n: xr.DataArray, x: xr.DataArray) -> Fit:
     def slope(used: xr.DataArray) -> xr.DataArray:
         return (_weights(x.where(used)) * y).sum("n_index", min_count=1)
 
-    # Leaving a seed out at every size at once allows for any dependence between its cells.
+    # Leaving a seed out at every size at once allows for any dependence between its cells. It
+    # changes only the sizes that have it, so each size may have its own count of seeds.
     weights = _weights(x.where(y.notnull()))
     ratio = 1 + (mean - values) / (mean * (count - 1).where(count > 1))
     change = (weights * log(ratio.where(ratio > 0))).sum("n_index", min_count=1)
@@ -53,7 +53,6 @@ def fit(values: xr.DataArray, n: xr.DataArray, x: xr.DataArray) -> Fit:
         smallest=smallest,
         largest=largest,
         cells=count.sum("n_index").astype(int),
-        empty=means.seeds.sum("n_index") == 0,
     )
 
 

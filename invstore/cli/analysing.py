@@ -6,7 +6,8 @@ import typer
 
 from invstore.cli.choosing import Conditions, Metric, Predicted, Revision, cells_of
 from invstore.cli.common import FormatOption, Name, say
-from invstore.cli.tables import Format, show
+from invstore.cli.printing import print_tables, say_all, unfinished
+from invstore.cli.tables import Format
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -35,11 +36,11 @@ def rates(
 
     cells = cells_of(context, name, revision, conditions)
     fitted = cells.invstore.rates(metric, predicted=predicted, tolerance=tolerance)
-    _show(fitted, form, list(frames.verdicts(fitted).columns) if form.is_for_reading else None)
+    _show_results(fitted, form)
     if form is Format.TABLE:
         for source in frames.sources(fitted):
             say(f"{fitted.attrs['metric']}: {source}")
-    _say_what_lacks(cells)
+    _say_what_lacks(cells, fitted)
 
 
 @commands.command()
@@ -53,22 +54,24 @@ def summary(
 ) -> None:
     """Print means over seeds, with their standard errors."""
     cells = _only(cells_of(context, name, revision, conditions), metrics)
-    _show(cells.invstore.summary(), form)
+    _show_estimates(cells, cells.invstore.summary(), form, whole=bool(metrics))
 
 
 @commands.command()
 def compare(
     context: typer.Context,
     name: Name,
-    baseline: Annotated[str, typer.Option(metavar="LABEL", help="The prior to divide by.")],
+    baseline: Annotated[
+        str, typer.Option(metavar="LABEL", help="What to divide by: a label, or KEY=LABEL.")
+    ],
     conditions: Conditions = None,
     metrics: Metrics = None,
     revision: Revision = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
-    """Print each prior's ratio to a baseline, with paired errors."""
+    """Print each mean's ratio to a baseline, with paired errors."""
     cells = _only(cells_of(context, name, revision, conditions), metrics)
-    _show(cells.invstore.compare(baseline), form)
+    _show_estimates(cells, cells.invstore.compare(baseline), form, whole=bool(metrics))
 
 
 @commands.command()
@@ -83,20 +86,16 @@ def sample_size(
 ) -> None:
     """Print the n at which a metric falls to a target."""
     cells = cells_of(context, name, revision, conditions)
-    _show(cells.invstore.sample_size(target, metric), form)
-    _say_what_lacks(cells)
+    sizes = cells.invstore.sample_size(target, metric).compute()
+    _show_results(sizes, form)
+    _say_what_lacks(cells, sizes)
 
 
-def _say_what_lacks(cells: xr.Dataset) -> None:
+def _say_what_lacks(cells: xr.Dataset, result: xr.Dataset) -> None:
     """A curve over some of its cells looks like a whole one."""
-    import xarray as xr
+    from invstore.analysis.digest import omissions
 
-    from invstore.storage.cube import Status
-
-    states = xr.DataArray([Status.PENDING.value, Status.FAILED.value], dims="state")
-    pending, failed = (cells["status"] == states).sum(cells["status"].dims).values.tolist()
-    if pending or failed:
-        say(f"Left out: {pending:,} pending and {failed:,} failed cells.")
+    say_all([*unfinished(cells), *omissions(cells, result)])
 
 
 def _only(cells: xr.Dataset, metrics: list[str] | None) -> xr.Dataset:
@@ -105,10 +104,19 @@ def _only(cells: xr.Dataset, metrics: list[str] | None) -> xr.Dataset:
     return cells[[*(chosen(cells, name) for name in metrics), "status"]] if metrics else cells
 
 
-def _show(result: xr.Dataset, form: Format, columns: list[str] | None = None) -> None:
-    from invstore.analysis.frames import results
+def _show_results(result: xr.Dataset, form: Format) -> None:
+    from invstore.analysis import frames
 
-    table = results(result)
-    records = [{str(k): value for k, value in row.items()} for row in table.to_dict("records")]
-    keys = sum(name in result.dims for name in table)
-    show(records, columns or list(table.columns), form, keys)
+    table = frames.brief(result) if form.is_for_reading else frames.results(result)
+    print_tables([table], form, own=False)
+
+
+def _show_estimates(cells: xr.Dataset, result: xr.Dataset, form: Format, whole: bool) -> None:
+    from invstore.analysis import frames
+    from invstore.analysis.digest import Digest
+
+    digest = Digest(result)
+    tables = frames.tables(digest.result)
+    shown = digest.trimmed(tables) if form.is_for_reading else tables
+    print_tables(shown, form, own=True, whole=whole)
+    say_all([*unfinished(cells), *digest.notes()])

@@ -14,7 +14,10 @@ Conditions = Annotated[
     typer.Argument(metavar="CONDITION", help="Use only these cells: beta=1,2 'n>=1e6'."),
 ]
 Metric = Annotated[
-    str | None, typer.Option(metavar="VARIABLE", help="The one to analyse; by default radius.")
+    str | None,
+    typer.Option(
+        metavar="VARIABLE", help="The one to analyse; by default radius, error or the first."
+    ),
 ]
 Predicted = Annotated[
     float | None, typer.Option(help="A conjectured exponent, in place of the theory's.")

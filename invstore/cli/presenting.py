@@ -16,6 +16,7 @@ commands = typer.Typer()
 
 
 class Kind(StrEnum):
+    MEANS = "means"
     RATES = "rates"
     SLOPES = "slopes"
     ADAPTATION = "adaptation"
@@ -35,20 +36,31 @@ def plot(
     context: typer.Context,
     name: Name,
     conditions: Conditions = None,
-    kind: Annotated[Kind, typer.Option(case_sensitive=False, help="Which plot.")] = Kind.RATES,
+    kind: Annotated[
+        Kind | None,
+        typer.Option(
+            case_sensitive=False, help="By default rates if there are any, or else means."
+        ),
+    ] = None,
     metric: Metric = None,
     predicted: Predicted = None,
-    hue: Annotated[str, typer.Option(metavar="KEY", help="What the curves differ in.")] = "prior",
+    hue: Annotated[
+        str | None, typer.Option(metavar="KEY", help="What the curves differ in.")
+    ] = None,
+    x: Annotated[
+        str | None, typer.Option("--x", metavar="KEY", help="What means are plotted against.")
+    ] = None,
     revision: Revision = None,
     output: Annotated[
         Path | None, output_option(".png, .svg or .pdf; by default NAME-KIND.png.")
     ] = None,
 ) -> None:
-    """Draw rates, slopes, adaptation or coverage."""
-    from invstore.analysis.plots import charts, figures
+    """Draw means, rates, slopes, adaptation or coverage."""
+    from invstore.analysis.plots import choice, figures
 
-    chart = charts.KINDS[kind](cells_of(context, name, revision, conditions), metric, predicted)
-    output = output or Path(f"{name}-{kind}.png")
+    cells = cells_of(context, name, revision, conditions)
+    drawn, chart = choice.chart(cells, kind, metric, predicted, x, hue)
+    output = output or Path(f"{name}-{drawn}.png")
     figures.save(chart, hue, output)
     say(f"Wrote {output}")
 

@@ -1,17 +1,19 @@
 """The command that searches all experiments."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from invstore.cli.common import FormatOption, say, store_of
-from invstore.cli.tables import Format, show
+from invstore.cli.printing import print_tables, say_all, unfinished
+from invstore.cli.tables import Format
 from invstore.errors import InputError
 from invstore.text import readable
 
 if TYPE_CHECKING:
-    import pandas as pd
     import xarray as xr
+
+    from invstore.analysis.frames import Table
 
 _MAX_ROWS = 10**6
 _LEADING = ("prior", "beta", "n")
@@ -32,30 +34,41 @@ def query(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Find results in all experiments by their parameters."""
-    found = store_of(context).query(*conditions or []).drop_vars("theory", errors="ignore")
-    keys = [str(name) for name in found.coords if name not in ("configuration", "seed")]
-    frame: Any = _cells(found) if cells else found.invstore.summary().to_dataframe()
-    values = [name for name in frame if name not in keys]
-    if frame.empty:
+    from invstore.analysis import frames
+    from invstore.analysis.digest import Digest
+    from invstore.analysis.predictions import PREDICTIONS
+
+    found = store_of(context).query(*conditions or [])
+    hidden = ("configuration", *(PREDICTIONS if form.is_for_reading else ["theory"]))
+    keys = [str(k) for k, c in found.coords.items() if c.dims == hidden[:1] and k not in hidden]
+    if cells:
+        _require_few(found)
+        tables, notes = frames.tables(found, [*keys, "seed"]), []
+    else:
+        digest = Digest(found.invstore.summary())
+        tables, notes = frames.tables(digest.result, keys), [*unfinished(found), *digest.notes()]
+        tables = digest.trimmed(tables, errors=False) if form.is_for_reading else tables
+    if all(table.frame.empty for table in tables):
         say("No configuration meets the conditions.")
     elif form.is_for_reading:
         # For reading: what all rows have in common is said once, and the means stand alone.
-        keys = [key for key in keys if key not in ("predicted", "minimax")]
-        common = [k for k in keys if k not in _LEADING and frame[k].nunique(dropna=False) == 1]
-        first = frame[common].to_dict("records")[0] if common else {}
-        say(" ".join(f"{key}={readable(key, value)}" for key, value in first.items()))
-        keys = [key for key in keys if key not in common]
-        values = [name for name in values if name in found.variables or name == "count"]
-    show(frame.to_dict("records"), [*keys, *values], form)
+        labels = found[keys].to_dataframe()
+        common = [k for k in keys if k not in _LEADING and labels[k].nunique(dropna=False) == 1]
+        first = labels[common].iloc[:1].to_dict("list")
+        say(" ".join(f"{key}={readable(key, first[key][0], declared=True)}" for key in common))
+        tables = [_without(table, common) for table in tables]
+    print_tables(tables, form, own=True, whole=cells)
+    say_all(notes)
 
 
-def _cells(found: xr.Dataset) -> pd.DataFrame:
-    from invstore.storage.cube import Status
+def _without(table: Table, keys: list[str]) -> Table:
+    others = [key for key in table.keys if key not in keys]
+    return table._replace(frame=table.frame.drop(columns=keys), keys=others)
 
-    if (rows := found["status"].size) > _MAX_ROWS:
+
+def _require_few(found: xr.Dataset) -> None:
+    if (rows := sum({a.dims: a.size for a in found.data_vars.values()}.values())) > _MAX_ROWS:
         raise InputError(
-            f"that is {rows:,} cells, and the limit is {_MAX_ROWS:,}. Add a condition such as "
-            "'seed<100', or use Store.query in Python."
+            f"that is {rows:,} rows of cells, and the limit is {_MAX_ROWS:,}. Add a condition such "
+            "as 'seed<100', or use Store.query in Python."
         )
-    frame = found.to_dataframe(["configuration", "seed"]).reset_index("seed")
-    return frame[frame["status"] != Status.NOT_DECLARED]

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Any
 
-from invstore.text import inert, readable
+from invstore.text import inert, readable_row
 
 Rows = list[list[Any]]
 
@@ -49,25 +49,31 @@ class Format(StrEnum):
 
 
 def show(
-    records: Sequence[Mapping[str, Any]], columns: Sequence[str], form: Format, keys: int = 0
+    records: Sequence[Mapping[str, Any]],
+    columns: Sequence[str],
+    form: Format,
+    keys: int = 0,
+    own: bool = False,
 ) -> None:
     """Prints these columns to stdout. CSV and JSON keep every digit, as do the first `keys`."""
     rows = [[record[name] for name in columns] for record in records]
     if form is Format.JSON:
-        tables = [dict(zip(columns, map(_finite, row), strict=True)) for row in rows]
+        rows = [[*map(_label, row[:keys]), *map(_finite, row[keys:])] for row in rows]
+        tables = [dict(zip(columns, row, strict=True)) for row in rows]
         print(json.dumps(tables, indent=1))
     elif form is Format.CSV:
         guarded = [[inert(value) if value == value else None for value in row] for row in rows]
-        csv.writer(sys.stdout, lineterminator="\n").writerows([columns, *guarded])
+        csv.writer(sys.stdout, lineterminator="\n").writerows([[*map(inert, columns)], *guarded])
     else:
         numeric = [not any(isinstance(row[i], str) for row in rows) for i in range(len(columns))]
-        declared = [place < keys for place in range(len(columns))]
-        texts = [
-            list(columns),
-            *([*map(readable, columns, row, declared, strict=True)] for row in rows),
-        ]
+        texts = [list(columns), *(readable_row(columns, row, keys, own) for row in rows)]
         render = {Format.TABLE: _plain, Format.MARKDOWN: _markdown, Format.LATEX: _latex}[form]
         print("\n".join(render(texts, numeric)))
+
+
+def _label(value: Any) -> Any:
+    """JSON has no infinite number, and null would be the label of nothing."""
+    return str(value) if value in (math.inf, -math.inf) else _finite(value)
 
 
 def _finite(value: Any) -> Any:

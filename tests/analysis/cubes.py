@@ -44,6 +44,18 @@ def as_query(cells, keep=None):
     return flat.chunk(configuration=7, seed=16).assign_coords(flat.coords)
 
 
+def own(variables, seeds=4, **keys):
+    """A user's study, all done. Each variable is a function of the coordinates."""
+    texts = {k: np.array(v, object if isinstance(v[0], str) else None) for k, v in keys.items()}
+    grid = xr.Dataset(coords=texts | {"seed": np.arange(seeds)})
+    grid["status"] = (*keys, "seed"), np.ones([*map(len, keys.values()), seeds], np.int8)
+    zero = grid["status"] * 0.0
+    attributes = {"name": "own", "revision": 1, "description": "", "provenance": "[]"}
+    return grid.assign({name: zero + f(grid) for name, f in variables.items()}).assign_attrs(
+        attributes, declaration=json.dumps(dict.fromkeys(keys, 0))
+    )
+
+
 def by_labels(settings):
     """A result over `setting` or `configuration`, on the dimensions of a cube."""
     (dimension,) = settings["prior"].dims

@@ -59,4 +59,4 @@ def test_a_large_grid_is_counted_whole_and_shown_in_part(tmp_path):
     assert ": null" in page
     assert "agrees: 400" in page
     assert "the first 300 of 400 rows" in page
-    assert page.count("Only the first panels and priors") == 2
+    assert page.count("Only the first panels and curves") == 2

@@ -89,10 +89,3 @@ def test_a_summary_cannot_be_summarised_again():
 
 def test_a_constant_has_no_error():
     assert xr.Dataset({"x": ("seed", [0.1] * 7)}).chunk(seed=3).invstore.summary().x_se == 0
-
-
-def test_a_users_name_is_never_overwritten_by_a_result():
-    with pytest.raises(InputError, match="count is also the name"):
-        cube().rename(covered="count").invstore.summary()
-    with pytest.raises(InputError, match="exponent is also the name"):
-        cube().rename(beta="exponent").invstore.rates()

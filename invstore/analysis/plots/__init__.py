@@ -9,11 +9,14 @@ from matplotlib.figure import Figure
 from invstore.analysis.conjectures import Conjecture
 from invstore.analysis.plots import charts
 from invstore.analysis.plots.figures import AxesLike, fill, overlay
+from invstore.analysis.plots.means import means
 from invstore.analysis.plots.panels import arrange
 
 
 class Plots:
     """Each plot has a curve for each label of `hue`, and a panel for each of the other settings.
+
+    By default `hue` is `prior`, or without one the first key whose labels are text.
 
     It returns a new `Figure`. Given `ax`, it draws there and returns that: one `Axes` takes all
     curves, and a list takes a panel each. Error bars are 95% intervals over seeds.
@@ -22,12 +25,23 @@ class Plots:
     def __init__(self, cells: xr.Dataset) -> None:
         self._cells = cells
 
+    def means(
+        self,
+        metric: str | None = None,
+        *,
+        x: str | None = None,
+        hue: str | None = None,
+        ax: AxesLike | None = None,
+    ) -> Any:
+        """The metric's mean against the key `x`, or along its own dimension if it is an array."""
+        return _shown(means(self._cells, metric, x, hue), hue, ax)
+
     def rates(
         self,
         metric: str | None = None,
         *,
         predicted: Conjecture = None,
-        hue: str = "prior",
+        hue: str | None = None,
         ax: AxesLike | None = None,
     ) -> Any:
         """The metric's mean against n, log–log, with the predicted and minimax slopes."""
@@ -38,7 +52,7 @@ class Plots:
         metric: str | None = None,
         *,
         predicted: Conjecture = None,
-        hue: str = "prior",
+        hue: str | None = None,
         ax: AxesLike | None = None,
     ) -> Any:
         """The exponent between neighbouring sizes against n, to see whether it has settled."""
@@ -49,14 +63,14 @@ class Plots:
         metric: str | None = None,
         *,
         predicted: Conjecture = None,
-        hue: str = "prior",
+        hue: str | None = None,
         ax: AxesLike | None = None,
     ) -> Any:
         """The exponent against the truth's smoothness β, beside the minimax exponent."""
         return _shown(charts.adaptation(self._cells, metric, predicted), hue, ax)
 
     def coverage(
-        self, metric: str = "covered", *, hue: str = "prior", ax: AxesLike | None = None
+        self, metric: str = "covered", *, hue: str | None = None, ax: AxesLike | None = None
     ) -> Any:
         """How often the credible ball holds the truth, with Wilson intervals and its level."""
         return _shown(charts.coverage(self._cells, metric), hue, ax)
@@ -71,7 +85,7 @@ class ShownOnce(Figure):
             pyplot.close(self)
 
 
-def _shown(chart: charts.Chart, hue: str, ax: AxesLike | None) -> Any:
+def _shown(chart: charts.Chart, hue: str | None, ax: AxesLike | None) -> Any:
     if ax is not None:
         overlay(chart, hue, ax)
         return ax

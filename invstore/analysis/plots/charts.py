@@ -1,7 +1,6 @@
 """The numbers of each plot, before anything is drawn."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +11,9 @@ from scipy import special
 from invstore.analysis import rates as fitting
 from invstore.analysis.conjectures import Conjecture, expected
 from invstore.analysis.curves import curves, groups
+from invstore.analysis.gaps import gaps, usable
 from invstore.analysis.moments import CONFIDENCE, critical, moments
+from invstore.analysis.names import marked, restored
 from invstore.analysis.plots.keys import keys
 from invstore.analysis.predictions import abscissa
 from invstore.analysis.rates import LOW_ESS
@@ -20,6 +21,11 @@ from invstore.analysis.variables import chosen, long_name
 from invstore.errors import InputError
 
 _SIZE = "sample size n"
+_EXPONENTS = 0.05  # A little more than the band that a verdict accepts.
+
+# What a reader must know of a curve, by its column among the points.
+FLAGS = {"logarithmic": "powers of log n", "stuck": "low ess", "partial": "values left out"}
+BARE = {"predicted": np.nan, "reference": np.nan} | dict.fromkeys(FLAGS, False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +33,7 @@ class Chart:
     """Curves with intervals, each beside its prediction and a reference that all priors share."""
 
     keys: pd.DataFrame  # A row for each curve.
-    points: pd.DataFrame  # By curve: x, y, low, high, predicted, reference, logarithmic, stuck.
+    points: pd.DataFrame  # By curve: x, y, low, high, predicted, reference, and the FLAGS.
     xlabel: str
     ylabel: str
     predicted: str = "predicted"
@@ -35,14 +41,20 @@ class Chart:
     log_x: bool = True
     log_y: bool = False  # Then the guides are slopes, whose height means nothing.
     proportion: bool = False
+    is_apt: bool = True  # Whether it may be chosen for a user who names no kind.
+    least_height: float = 0  # Smaller differences are not blown up to fill a panel.
+    categories: tuple[str, ...] = ()  # If x is no number, the labels of its places 0, 1, …
 
 
 def rates(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = None) -> Chart:
-    metric, cube = chosen(cells, metric), curves(cells)
-    seeds, mean, se = moments(cube[metric]).computed()
-    mean, margin = mean.where((mean > 0) & (mean < np.inf)), critical(seeds) * se
+    metric = chosen(cells, metric)
+    cube = curves(cells, metric)
+    found = moments(cube["value"]).computed()
+    mean, margin = usable(found.mean), critical(found.seeds) * found.se
+    left = gaps(cube, found).computed()
     theory = expected(cells, cube, metric, conjecture)
     x = abscissa(cube["n"], theory).where(mean.notnull())
+    is_whole = cube.sizes["n_index"] > 1 and not left.unusable.any()
     # Theory speaks of large n, so each predicted slope goes through the last point.
     last = x.fillna(-np.inf).max("n_index")
     anchor = mean.where(x == last).sum("n_index", min_count=1)
@@ -54,64 +66,77 @@ def rates(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = None) 
         high=mean + margin,
         predicted=anchor * math.e ** (theory["predicted"] * (last - x)),
         reference=math.e ** (-theory["minimax"] * x),
-        stuck=fitting.least_ess(cube, metric) < LOW_ESS,
+        stuck=fitting.least_ess(cube) < LOW_ESS,
+        partial=left.unfair,
     )
     return Chart(
         keys=labels,
         points=points,
         xlabel=_SIZE,
-        ylabel=long_name(cube[metric]),
+        ylabel=long_name(cube["value"]),
         predicted=f"{_source(conjecture)} slope",
         reference="minimax slope",
         log_y=True,
+        is_apt=bool(theory["predicted"].notnull().any()) or is_whole,
     )
 
 
 def slopes(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = None) -> Chart:
-    fitted = fitting.rates(cells, metric, conjecture, 0)
+    fitted, left = fitting.judged(cells, metric, conjecture, 0)
     labels, points = _tabulated(
         cells,
         fitted["local_exponent"],
         x=fitted["n_mid"],
         low=fitted["local_low"],
         high=fitted["local_high"],
+        partial=left.unfair,
         **_guides(fitted),
     )
     ylabel = f"local exponent of {fitted.attrs['metric']}"
     return Chart(
-        keys=labels, points=points, xlabel=_SIZE, ylabel=ylabel, predicted=_source(conjecture)
+        keys=labels,
+        points=points,
+        xlabel=_SIZE,
+        ylabel=ylabel,
+        predicted=_source(conjecture),
+        least_height=_EXPONENTS,
     )
 
 
 def adaptation(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = None) -> Chart:
-    fitted = fitting.rates(cells, metric, conjecture, 0)
-    if "beta" not in fitted.coords:
-        raise InputError("the dataset has no beta to plot against.")
+    fitted, left = fitting.judged(cells, metric, conjecture, 0)
+    beta = _number(fitted, "beta")
+    if beta.isnull().all():
+        raise InputError(
+            "the dataset has no beta to plot against, or none that is a finite number."
+        )
     labels, points = _tabulated(
         cells,
         fitted["exponent"].expand_dims("n_index", -1),
-        x=fitted["beta"],
+        x=beta,
         low=fitted["exponent_low"],
         high=fitted["exponent_high"],
+        partial=left.unfair,
         **_guides(fitted),
     )
-    labels = labels.drop(columns="beta")
-    curve = groups(labels)
+    labels, points = joined(labels.drop(columns="beta"), points)
     return Chart(
-        keys=labels.take(np.unique(curve, return_index=True)[1]).reset_index(drop=True),
-        points=points.set_axis(curve[points.index]).sort_values("x", kind="stable"),
+        keys=labels,
+        points=points,
         xlabel="smoothness of the truth β",
         ylabel=f"exponent of {fitted.attrs['metric']}",
         predicted=_source(conjecture),
         log_x=False,
+        least_height=_EXPONENTS,
     )
 
 
 def coverage(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = None) -> Chart:
     if conjecture is not None:
         raise InputError("coverage has no exponent to predict.")
-    metric, cube = chosen(cells, metric or "covered"), curves(cells)
-    seeds, share, se = moments(cube[metric]).computed()
+    metric = chosen(cells, metric or "covered")
+    cube = curves(cells, metric)
+    seeds, share, se = found = moments(cube["value"]).computed()
     # Only zeros and ones have the largest variance that a mean between them allows.
     if (abs(se.fillna(0) ** 2 * (seeds - 1) - share * (1 - share)) > 1e-9).any():
         raise InputError(f"coverage needs a variable that is 0 or 1, and {metric} is not.")
@@ -124,8 +149,9 @@ def coverage(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = Non
         x=cube["n"],
         low=centre - margin,
         high=centre + margin,
-        reference=cube.coords.get("level", xr.DataArray(np.nan)),
-        stuck=fitting.least_ess(cube, metric) < LOW_ESS,
+        reference=_number(cube, "level"),
+        stuck=fitting.least_ess(cube) < LOW_ESS,
+        partial=gaps(cube, found).sifted.compute(),
     )
     return Chart(
         keys=labels,
@@ -137,9 +163,21 @@ def coverage(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = Non
     )
 
 
-KINDS: dict[str, Callable[[xr.Dataset, str | None, Conjecture], Chart]] = {
-    chart.__name__: chart for chart in (rates, slopes, adaptation, coverage)
-}
+def joined(labels: pd.DataFrame, points: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Curves that have the same labels become one."""
+    curve = groups(labels)
+    return (
+        labels.take(np.unique(curve, return_index=True)[1]).reset_index(drop=True),
+        points.set_axis(curve[points.index]).sort_values("x", kind="stable"),
+    )
+
+
+def _number(cube: xr.Dataset, key: str) -> xr.DataArray:
+    """The key's values, or NaN where it has none that is a finite number."""
+    values = cube.coords.get(marked(key))
+    if values is None or values.dtype.kind not in "iuf":
+        return xr.DataArray(np.nan)
+    return xr.DataArray(values.where(abs(values) < np.inf))
 
 
 def _source(conjecture: Conjecture) -> str:
@@ -162,7 +200,6 @@ def _tabulated(
     flat = {
         name: c.broadcast_like(y).transpose(*y.dims).values.ravel() for name, c in columns.items()
     }
-    absent = {"predicted": np.nan, "logarithmic": False, "stuck": False}
-    points = pd.DataFrame(absent | flat | {"y": y.values.ravel()}, np.arange(y.size) // y.shape[-1])
+    points = pd.DataFrame(BARE | flat | {"y": y.values.ravel()}, np.arange(y.size) // y.shape[-1])
     first = y.drop_vars(["n", "n_mid"], errors="ignore").isel({y.dims[-1]: 0})
-    return keys(first.assign_attrs(cells.attrs)), points[points["x"].notna()]
+    return keys(restored(first.rename(None)).assign_attrs(cells.attrs)), points[points["x"].notna()]

@@ -1,5 +1,6 @@
 """One panel on one `Axes`."""
 
+import math
 import textwrap
 from typing import Any
 
@@ -9,10 +10,13 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
+from numpy.typing import NDArray
 
 from invstore.analysis.moments import CONFIDENCE
 from invstore.analysis.plots.charts import Chart
 from invstore.analysis.plots.panels import Sheet
+
+type Floats = NDArray[np.float64]
 
 # A user's text is neither mathtext nor TeX.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": "small"}
@@ -26,6 +30,7 @@ _MARKERS = "os^DvPX<>*hp"
 _PREDICTED: dict[str, Any] = {"linestyle": (0, (4, 2)), "linewidth": 1.0}
 _REFERENCE: dict[str, Any] = {"linestyle": (0, (1, 1.5)), "linewidth": 1.4, "color": "black"}
 _ROUND = (1, 2, 5, 10)
+_TICKS = 16  # Of more categories than this, only some are named.
 _MARKED = 40  # More points than this are a line in a band.
 
 
@@ -34,11 +39,11 @@ def draw(ax: Axes, sheet: Sheet, title: str, points: pd.DataFrame, letters: int)
     chart, shown = sheet.chart, points[points["y"].notna()]
     ax.set(xscale="log" if chart.log_x else "linear", yscale="log" if chart.log_y else "linear")
     ax.set_autoscaley_on(True)
-    _horizontal(ax, sheet)
+    _horizontal(ax, sheet, letters)
     for place, entry in enumerate(sheet.entries):
         curve = points[points["entry"] == entry]
         if curve["y"].notna().any():
-            _curve(ax, sheet, entry, curve, _shift(sheet, place))
+            _curve(ax, sheet, entry, curve, _shifted(sheet, place, curve["x"].to_numpy(float)))
     for line, height in _references(points[points["family"].isin(shown["family"])]).items():
         x, y = np.reshape(line, (-1, 2)).T
         y = y * height / _gap(shown["y"]) if chart.log_y else y
@@ -82,18 +87,18 @@ def _style(entry: int) -> dict[str, Any]:
     return {"color": colour, "marker": marker, "mfc": face, "mec": colour, "ms": size, "mew": 0.8}
 
 
-def _curve(ax: Axes, sheet: Sheet, entry: int, curve: pd.DataFrame, shift: float) -> None:
+def _curve(ax: Axes, sheet: Sheet, entry: int, curve: pd.DataFrame, at: Floats) -> None:
     x, y, low, high, predicted = curve[["x", "y", "low", "high", "predicted"]].to_numpy(float).T
     style, known = _style(entry), ~np.isnan(y)
     colour = style["color"]
     _guide(ax, x[~np.isnan(predicted)], predicted[~np.isnan(predicted)], color=colour, **_PREDICTED)
-    x, y, low, high = x[known] * shift, y[known], low[known], high[known]
-    if x.size > _MARKED:
+    x, y, low, high = at[known], y[known], low[known], high[known]
+    if x.size > _MARKED and not sheet.chart.categories:
         ax.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
     else:
         ax.vlines(x, low, high, color=colour, linewidth=0.8)
-    style |= {"color": (colour, 0.45), "linewidth": 0.8}
-    every = 1 if x.size <= _MARKED else x.size // 10
+    style |= {"color": (colour, 0.45), "linewidth": 0 if sheet.chart.categories else 0.8}
+    every = 1 if x.size <= _MARKED or sheet.chart.categories else x.size // 10
     ax.plot(x, y, markevery=every, label=sheet.entries[entry], zorder=3, **style)
 
 
@@ -113,14 +118,17 @@ def _guide(ax: Axes, x: np.ndarray, y: np.ndarray, **style: Any) -> None:
         ax.plot(x * [0.9, 1.1], y.repeat(2), **style)
 
 
-def _shift(sheet: Sheet, place: int) -> float:
-    """Proportions often coincide at 0 or 1, so they are set side by side about their n."""
+def _shifted(sheet: Sheet, place: int, x: Floats) -> Floats:
+    """Curves stand side by side in a category, and proportions too, which often coincide."""
     gaps = len(sheet.entries) - 1
-    if not (sheet.chart.proportion and gaps):
-        return 1.0
+    if not (gaps and (sheet.chart.proportion or sheet.chart.categories)):
+        return x
+    offset = min(gaps / 3, 1) * (place / gaps - 0.5)
+    if sheet.chart.categories:
+        return x + 0.5 * offset
     steps = np.diff(np.log(np.unique(sheet.points["x"])))
     room = min(0.7 * steps.min(), 0.1 * steps.sum()) if steps.size else 0.5
-    return float(np.exp(room * min(gaps / 3, 1) * (place / gaps - 0.5)))
+    return x * float(np.exp(room * offset))
 
 
 def _gap(y: pd.Series[float]) -> float:
@@ -128,13 +136,22 @@ def _gap(y: pd.Series[float]) -> float:
     return float(max((y.max() / y.min()) ** 0.1, 1.02))
 
 
-def _horizontal(ax: Axes, sheet: Sheet) -> None:
+def _horizontal(ax: Axes, sheet: Sheet, letters: int) -> None:
     """The same in every panel, and wide enough for the sizes that are still pending."""
     earlier = ax.dataLim.intervalx if ax.has_data() else []
     chart, x = sheet.chart, np.concatenate([sheet.points["x"], earlier])
-    x = x[np.isfinite(x) & (x > 0)]
+    if names := chart.categories:
+        crowded = len(names) * max(map(len, names)) > letters
+        slant: dict[str, Any] = (
+            {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+        )
+        places = range(0, len(names), math.ceil(len(names) / _TICKS))
+        ax.set_xticks(places, [wrapped(names[i], 24) for i in places], **PLAIN, **slant)
+        ax.set_xlim(-0.5, len(names) - 0.5)
+        return
+    x = x[np.isfinite(x) & ((x > 0) | (not chart.log_x))]
     low, high = np.log([x.min(), x.max()]) if chart.log_x else (x.min(), x.max())
-    pad = 0.07 * (high - low) or (0.5 if chart.log_x else 0.5 * high)
+    pad = 0.07 * (high - low) or (0.5 if chart.log_x else 0.5 * abs(high) or 1)
     limits = np.array([low - pad, high + pad])
     ax.set_xlim(*(np.exp(limits) if chart.log_x else limits))
     if chart.log_x:
@@ -152,9 +169,8 @@ def _frame(ax: Axes, chart: Chart, shown: pd.DataFrame) -> None:
     elif chart.log_y:
         _log_ticks(ax.yaxis, 7, decimal=(1e-4, 1e4))
     else:
-        # Differences far below a verdict's tolerance are not blown up to fill the panel.
         bottom, top = ax.get_ylim()
-        spare = max(0.05 - (top - bottom), 0) / 2
+        spare = max(chart.least_height - (top - bottom), 0) / 2
         ax.set_ylim(bottom - spare, top + spare)
     if shown.empty:
         ax.text(0.5, 0.5, "no results", transform=ax.transAxes, ha="center", color="0.4", **PLAIN)

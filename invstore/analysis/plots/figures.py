@@ -47,7 +47,7 @@ def fill(figure: Figure, sheet: Sheet) -> Figure:
     return figure
 
 
-def overlay(chart: Chart, hue: str, ax: AxesLike) -> None:
+def overlay(chart: Chart, hue: str | None, ax: AxesLike) -> None:
     """On one `Axes`, or on one for each panel. The first gets the legend, above its curves."""
     axes = np.ravel(np.asarray(ax, object)).tolist()
     if not axes or not all(isinstance(one, Axes) for one in axes):
@@ -61,7 +61,7 @@ def overlay(chart: Chart, hue: str, ax: AxesLike) -> None:
     _make_room(axes[0], _legend(axes[0], sheet, width, loc="upper center", fontsize="x-small"))
 
 
-def save(chart: Chart, hue: str, path: Path) -> None:
+def save(chart: Chart, hue: str | None, path: Path) -> None:
     write(lambda: fill(Figure(), arrange(chart, hue).whole()), path)
 
 

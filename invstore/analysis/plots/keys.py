@@ -26,6 +26,13 @@ def keys(settings: xr.DataArray) -> pd.DataFrame:
     return table[[name for name in table if name in _ALWAYS or table[name].nunique(False) > 1]]
 
 
+def main_key(table: pd.DataFrame) -> str | None:
+    """What a study most likely compares: priors, or else its first key of text, or its first."""
+    varying = [str(name) for name in table if table[name].nunique(False) > 1]
+    texts = [name for name in varying if table[name].dtype.kind not in "iuf"]
+    return next(iter([*({"prior"} & set(table)), *texts, *varying]), None)
+
+
 def caption(row: pd.Series[Any], names: Sequence[str]) -> str:
     """Such as `laplace, β = 2`."""
     return ", ".join(_term(name, row[name]) for name in names if pd.notna(row[name]))
@@ -34,10 +41,10 @@ def caption(row: pd.Series[Any], names: Sequence[str]) -> str:
 def _term(name: str, value: Any) -> str:
     if name in ("model", "operator", "prior") and isinstance(value, str):
         return value
-    return f"{ {'beta': 'β', 'sigma': 'σ'}.get(name, name) } = {_spelled(value)}"
+    return f"{ {'beta': 'β', 'sigma': 'σ'}.get(name, name) } = {spelled(value)}"
 
 
-def _spelled(value: Any) -> str:
+def spelled(value: Any) -> str:
     return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
@@ -64,6 +71,6 @@ def _variants(table: pd.DataFrame, part: str, own: list[str]) -> pd.Series[Any]:
     for kind, rows in table.groupby(part)[sorted(own)]:
         telling = rows.loc[:, rows.nunique(dropna=False) > 1]
         for index, row in telling.replace("", np.nan).iterrows():
-            given = [f"{str(k)[len(part) + 1 :]}={_spelled(v)}" for k, v in row.dropna().items()]
+            given = [f"{str(k)[len(part) + 1 :]}={spelled(v)}" for k, v in row.dropna().items()]
             labels[index] = f"{kind}({', '.join(given)})" if given else kind
     return pd.Series(labels)

@@ -8,13 +8,11 @@ import numpy as np
 import pandas as pd
 
 from invstore.analysis.curves import groups
-from invstore.analysis.plots.charts import Chart
-from invstore.analysis.plots.keys import caption
+from invstore.analysis.plots.charts import FLAGS, Chart
+from invstore.analysis.plots.keys import caption, main_key
 from invstore.errors import InputError, suggestion
 
 MOST = 48  # Panels in a figure, and entries in its legend.
-
-_NOTES = {"logarithmic": "powers of log n", "stuck": "low ess"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +32,7 @@ class Sheet:
         for panel, title in self.titles.items():
             points = self.points[self.points["panel"] == panel]
             shown, lines = points[points["y"].notna()], [title]
-            for flag, note in _NOTES.items():
+            for flag, note in FLAGS.items():
                 marked = [self.entries[i] for i in shown.loc[shown[flag], "entry"].unique()]
                 everywhere = len(marked) == shown["entry"].nunique()
                 lines += [note if everywhere else f"{note}: {', '.join(marked)}"] if marked else []
@@ -63,10 +61,11 @@ class Sheet:
         )
 
 
-def arrange(chart: Chart, hue: str, together: bool = False) -> Sheet:
+def arrange(chart: Chart, hue: str | None, together: bool = False) -> Sheet:
     """The legend tells the labels of `hue` apart and panels the rest, unless all go together."""
     names = [str(name) for name in chart.keys]
-    if hue not in names and hue != "prior":
+    hue = hue or main_key(chart.keys)
+    if hue not in (*names, None) and hue != "prior":
         raise InputError(f"the curves do not differ in {hue}. {suggestion(hue, names)}")
     varying = [name for name in names if together and chart.keys[name].nunique(False) > 1]
     inner = [name for name in names if name == hue or name in varying]

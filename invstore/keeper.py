@@ -1,5 +1,6 @@
 """Looks after a store. `Runner` extends it with the engine, and `Store` that with xarray."""
 
+import os
 from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
@@ -10,6 +11,7 @@ from invstore.errors import InputError, NotFoundError
 from invstore.storage import (
     collection,
     history,
+    merging,
     publishing,
     removal,
     renaming,
@@ -19,6 +21,7 @@ from invstore.storage import (
 )
 from invstore.storage.addresses import Address
 from invstore.storage.collection import Collected
+from invstore.storage.merging.report import Merged
 from invstore.storage.revisions import Revision
 from invstore.storage.site import Site
 from invstore.storage.snapshot import Snapshot
@@ -97,6 +100,25 @@ class Keeper:
         """The experiments that `restore` can bring back."""
         with self._catalog.read() as connection:
             return revisions.names(connection, removed=True)
+
+    def merge(
+        self, other: Keeper | Address, *, results: Address | None = None, quiet: bool = False
+    ) -> Merged:
+        """Brings in the experiments, runs and cells of a store, its folder or its catalog.
+
+        It only reads the other. Where the two disagree it keeps both, and mixes nothing. What it
+        returns is also printed, unless it is `quiet`. `results` says where those of a folder or a
+        catalog are, if they have moved.
+        """
+        if not isinstance(other, Keeper | str | os.PathLike):
+            raise InputError(
+                f"give a Store, its folder or its catalog, not {type(other).__name__}."
+            )
+        source = other._site if isinstance(other, Keeper) else merging.site_at(other, results)
+        merged = merging.merge(self._site, source)
+        if not quiet:
+            print(merged)
+        return merged
 
     def rename(self, old: str, new: str) -> None:
         """Gives an experiment another name, with all its revisions and cells.

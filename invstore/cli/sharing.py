@@ -11,6 +11,23 @@ commands = typer.Typer()
 
 
 @commands.command()
+def merge(
+    context: typer.Context,
+    other: Annotated[
+        str, typer.Argument(metavar="OTHER", help="Another store's folder, or its catalog.")
+    ],
+    results: Annotated[
+        str | None,
+        typer.Option(
+            "--other-results", metavar="URL", help="Where its results are, if they have moved."
+        ),
+    ] = None,
+) -> None:
+    """Bring in another store's experiments, runs and cells. That store is only read."""
+    keeper_of(context).merge(other, results=results)
+
+
+@commands.command()
 def rename(
     context: typer.Context,
     name: Name,

@@ -182,11 +182,9 @@ def layout(connection: Connection, revision: Revision) -> Layout:
 
 def grid_of(connection: Connection, revision: Revision) -> Grid:
     """The grid that `append` stored, with the settings' arrays by their hashes."""
-    own = layout(connection, revision)
-    placed = records(connection, points, points.c.revision_id == revision.id)
-    if placed.size != math.prod(own.shape):
+    own, ids = layout(connection, revision), placed(connection, revision.id)
+    if len(ids) != math.prod(own.shape):
         raise BrokenSealError(points.name)
-    ids = placed["configuration_id"][placed["position"].argsort()].tolist()
     rows = by_id(connection, tables.configurations, sorted(set(ids)))
     sizes = list(dict.fromkeys(rows[key].n for key in ids))
     unmet: dict[int, dict[int, str]] = {row.setting_id: {} for row in rows.values()}
@@ -204,6 +202,12 @@ def grid_of(connection: Connection, revision: Revision) -> Grid:
     }
     settings = [found[rows[key].setting_id] for key in ids[:: len(sizes)]]
     return Grid(own, settings, sizes, attached(connection, revision))
+
+
+def placed(connection: Connection, revision: int) -> list[int]:
+    """The configuration at each point."""
+    rows = records(connection, points, points.c.revision_id == revision)
+    return list(rows["configuration_id"][rows["position"].argsort()].tolist())
 
 
 def attached(connection: Connection, revision: Revision) -> dict[str, bytes]:

@@ -139,23 +139,23 @@ def _check_segment(claim: Claim, own: int, segment: Segment, repair: bool) -> It
     catalog, files = claim
     with catalog.read() as connection:
         before = stretches.stored(connection, extents.c.segment_id, [own])
-    held = [span for span in map(_rows, before) if 0 <= span[0] < span[1] <= segment.rows]
+    held = [span for span in map(rows_of, before) if 0 <= span[0] < span[1] <= segment.rows]
     reader = segments.Reader(files, segment)
-    if not (held and (damage := _damage(reader, segment, held))):
+    if not (held and (damage := damage_in(reader, segment, held))):
         return
     # Only the blocks that cannot be read are lost.
     step = shards.block_rows(segment.rows)
     if segment.arrays:
         step = min(step, max(1, shards.BLOCK_ROWS * segment.rows // segment.numbers))
     blocks = [(first, min(first + step, segment.rows)) for first in range(0, segment.rows, step)]
-    bad = [block for block in blocks if _damage(reader, segment, [block])]
+    bad = [block for block in blocks if damage_in(reader, segment, [block])]
     with claim.write() if repair else catalog.read() as connection:
         # Looked up again, since the segment may have been compacted and collected meanwhile.
         old = stretches.stored(connection, extents.c.segment_id, [own])
         left = [
             stretches.part(extent, *(row - extent["row"] + extent["start"] for row in span))
             for extent in old
-            for span in gaps(_rows(extent), bad)
+            for span in gaps(rows_of(extent), bad)
         ]
         if repair:
             stretches.replace(connection, extents, old, left)
@@ -164,11 +164,11 @@ def _check_segment(claim: Claim, own: int, segment: Segment, repair: bool) -> It
         yield Damage(damage.file, damage.problem, lost)
 
 
-def _rows(extent: Row) -> Span:
+def rows_of(extent: Row) -> Span:
     return extent["row"], extent["row"] + extent["stop"] - extent["start"]
 
 
-def _damage(reader: segments.Reader, segment: Segment, rows: list[Span]) -> DamageError | None:
+def damage_in(reader: segments.Reader, segment: Segment, rows: list[Span]) -> DamageError | None:
     starts, stops = np.array(rows).T
     try:
         reader.read(segment.variables, starts, stops)

@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 from invstore import Store
+from tests.storage.writer import Writer
 
 MODEL = """\
 import pathlib
@@ -43,3 +44,10 @@ def test_rename_leaves_the_declaring_file_to_the_old_name(command):
     assert command("rename", "old", "new").status == 0
     assert command("rename", "new", "no name").status == 2
     assert Store().plan("new").revision == 1
+
+
+def test_merge_prints_what_came_in_and_no_password(command, study):
+    Writer(Store("cluster"), study).commit(range(8), range(5))
+    assert command("merge", "cluster").out.endswith(": 1 revision of study, 1 run, 40 cells.\n")
+    refused = command("merge", "mysql://me:secret@localhost/lab")
+    assert (refused.status, "secret" in refused.err) == (2, False)

@@ -75,6 +75,18 @@ def test_it_opens_whole_before_and_after_its_migration(place, study):
         store.replay("density", beta=1)
 
 
+def test_it_merges_whole_into_a_new_store_and_stays_as_it_is(place, stores):
+    old, new = Store(**place), Store(stores / "new")
+    new.merge(old)
+    for key, cube in json.loads((old.path / "seen.json").read_text())["cubes"].items():
+        name, revision = key.split("/")
+        xr.testing.assert_equal(new.open(name, int(revision)), xr.Dataset.from_dict(cube))
+    assert str(new.merge(Store(**place))).endswith("nothing new.")
+    new.rename("part", "renamed")
+    plan = new.plan("renamed")
+    assert (plan.revision, plan.to_compute, new.verify(), form(old)) == (1, 0, [], "0001")
+
+
 def test_a_reader_follows_what_the_older_release_goes_on_to_write(stores):
     store = Store("sqlite")
     assert store.timings("revised")["seconds"].all()

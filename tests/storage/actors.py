@@ -34,7 +34,11 @@ def run(place, study):
     return Runner(**place).run(study, workers=1)
 
 
-def run_until(place, study, step, call, then):
+def merge(place, other):
+    Runner(**place).merge(other, quiet=True)
+
+
+def run_until(place, study, step, call, then, action=run):
     """Calls `then` when the function named by `step` returns for the `call`th time."""
     owner, name = step.rsplit(".", 1)
     owner, calls = pkgutil.resolve_name(owner), []
@@ -48,7 +52,7 @@ def run_until(place, study, step, call, then):
         return result
 
     setattr(owner, name, watched)
-    run(place, study)
+    action(place, study)
 
 
 def die():

@@ -3,7 +3,7 @@
 import re
 import sys
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from numbers import Real
 from typing import Any
 
@@ -119,8 +119,8 @@ def _is_missing(entry: Any) -> bool:
 
 def _named(variable: str, value: Any, plain: Axes) -> Axes:
     if is_a(value, "xarray", "DataArray"):
-        indexes = value.indexes
-        given = [(name, indexes.get(name)) for name in value.dims]
+        indexes = value.xindexes
+        given = [(d, indexes[d].to_pandas_index() if d in indexes else None) for d in value.dims]
     elif is_a(value, "pandas", "Series", "DataFrame"):
         given = [(index.name, index) for index in value.axes]
     else:
@@ -135,15 +135,27 @@ def _named(variable: str, value: Any, plain: Axes) -> Axes:
 
 def _labels(variable: str, index: Any) -> Labels | None:
     """Numbers stay numbers, and all other labels become text."""
-    labels = index.tolist()
-    if index.dtype.kind not in "biuf":
-        are_numbers = NUMBERS.issuperset(map(type, labels))
-        labels = np.array(labels).tolist() if are_numbers else list(map(str, labels))
+    if isinstance(index.dtype, np.dtype) and index.dtype.kind in "iuf":
+        labels, distinct = _shared(index.dtype, index.to_numpy().tobytes())
+    else:
+        labels = tuple(index.tolist())
+        if NUMBERS.issuperset(map(type, labels)) and (own := np.array(labels)).dtype != object:
+            labels = tuple((own + 0).tolist())  # True is 1.
+        else:
+            labels = tuple(map(str, labels))
+        distinct = len(set(labels))
     is_lacking = index.nlevels == 1 and index.hasnans
-    if is_lacking or len(set(labels)) < len(labels):
+    if is_lacking or distinct < len(labels):
         raise ReturnError(
             f"the model's {variable} has {'a missing label' if is_lacking else 'a label twice'}, "
             "so its entries cannot be matched with other cells'. Give each its own label, or "
             "return .to_numpy()"
         )
-    return tuple(labels) or None
+    return labels or None
+
+
+@lru_cache(64)
+def _shared(dtype: Any, content: bytes) -> tuple[Labels, int]:
+    """The labels, and how many differ. One tuple serves all cells: it is larger than a result."""
+    labels = tuple(np.frombuffer(content, dtype).tolist())
+    return labels, len(set(labels))

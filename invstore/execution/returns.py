@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from invstore.errors import ReturnError
-from invstore.execution.arrays import checked_name, is_a, stack
+from invstore.execution.arrays import NUMBERS, checked_name, is_a, stack
 from invstore.seeds import Ints
 from invstore.storage.axes import Axes, Stack
 from invstore.storage.outcomes import Result
@@ -62,7 +62,7 @@ def variables(returned: Any) -> Values:
     numbers = 0
     for given, value in _entries(returned).items():
         name = checked_name(given)
-        if isinstance(value, float) or (isinstance(value, int) and abs(value) < 1e308):
+        if type(value) in NUMBERS and (type(value) is not int or abs(value) < 1e308):
             values[name] = np.array((value,), float)
         else:
             own = stack(name, value)

@@ -5,10 +5,10 @@ alone, and not on their order or their segments.
 """
 
 import itertools
-import warnings
+import logging
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,8 @@ from invstore.storage.axes import Axes, Axis, Labels, Stack
 # Fractional labels are data, such as a random design, if there are more of them than both of these.
 _MOST_LABELS = 1000
 _MOST_LABELS_PER_ENTRY = 32
+
+_log = logging.getLogger("invstore")
 
 type Key = tuple[str, bool]  # An axis's name, and whether it is aligned by its labels.
 
@@ -36,6 +38,7 @@ class Dimension:
             union = list(dict.fromkeys(itertools.chain(*ordered)))
             if len(distinct) > 1 and not self._is_text:
                 union.sort()
+            self._place = {label: place for place, label in enumerate(union)}
             self.labels: NDArray[Any] = np.array(union, object if self._is_text else None)
         else:
             self.labels = np.arange(max(axis.length for axis in axes))
@@ -44,10 +47,6 @@ class Dimension:
         if not (self._is_labelled and axis.labels):
             return np.arange(axis.length)
         return np.array([self._place[label] for label in self._alike(axis.labels)])
-
-    @cached_property
-    def _place(self) -> dict[Any, int]:
-        return {label: place for place, label in enumerate(self.labels.tolist())}
 
     def _alike(self, labels: Labels) -> Labels:
         return tuple(map(str, labels)) if self._is_text else labels
@@ -63,6 +62,11 @@ class Variable(NamedTuple):
     @property
     def shape(self) -> tuple[int, ...]:
         return tuple(dimension.labels.size for dimension in self.dimensions.values())
+
+    @property
+    def padding(self) -> float:
+        """A cell's size in the cube, over that of the largest that was returned."""
+        return math.prod(self.shape) / max(math.prod(a.length for a in f) for f in self.forms)
 
     def fill(
         self, target: NDArray[Any], window: Sequence[range], stacks: Iterable[tuple[int, Stack]]
@@ -182,8 +186,8 @@ def _warn(first: str, other: str, variables: Mapping[str, Variable]) -> None:
         along = ", ".join(own.name for own in variables[name].dimensions.values())
         return f"an array over {along}" if along else "one number"
 
-    warnings.warn(
-        f"{first} is {described(first)} in some cells, and {described(other)} in others. Those "
-        f"are in {other}. To have one variable, return the same dimensions from every cell.",
-        stacklevel=2,
+    _log.warning(
+        "%s is %s in some cells, and %s in others. Those are in %s. To have one variable, return "
+        "the same dimensions from every cell.",
+        *(first, described(first), described(other), other),
     )

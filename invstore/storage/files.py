@@ -15,7 +15,7 @@ from typing import Any, ClassVar
 
 import zarr
 from zarr.abc.store import Store
-from zarr.codecs import Crc32cCodec
+from zarr.codecs import Crc32cCodec, ZstdCodec
 from zarr.storage import FsspecStore, LocalStore
 
 from invstore.errors import DamageError, InputError, InvstoreError, OutageError, masked
@@ -99,11 +99,11 @@ class Files(ABC):
             raise self.damage(name, "has changed")
         return content
 
-    def create_array(self, name: str, **options: Any) -> zarr.Array[Any]:
-        """Uncompressed, since results are noise to a compressor. Every chunk is written."""
+    def create_array(self, name: str, is_padded: bool = False, **options: Any) -> zarr.Array[Any]:
+        """Results are noise to a compressor, unless they are padded. Every chunk is written."""
         return zarr.create_array(
             self.store(name),
-            compressors=[Crc32cCodec()],
+            compressors=[ZstdCodec(level=1)] * is_padded + [Crc32cCodec()],
             chunk_key_encoding={"name": "default", "separator": "."},
             config={"write_empty_chunks": True},
             **options,

@@ -4,6 +4,7 @@ __lazy_modules__ = ["zarr", "zarr.storage"]
 
 import itertools
 import json
+import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -14,16 +15,22 @@ import numpy as np
 import zarr
 from zarr.storage import StorePath
 
-from invstore.storage.cube import Cube, Tile
+from invstore.errors import InvstoreError
+from invstore.storage.cube import Cube
 from invstore.storage.files import METADATA, Files, checksum
 from invstore.storage.names import EXACT_NAME, folder_substitutes
+from invstore.storage.tiles import Tile
 
 _SEED_CHUNK = 2**20
+# An array beyond both of these would take hours to write, and be nearly all NaN.
+_MOST_PADDING = 100
+_MOST_NUMBERS = 2**32
 _THREADS = 3  # Each holds one tile: a chunk of every scalar variable, or one of an array.
 
 
 def write(cube: Cube, files: Files, path: str) -> str:
     """Returns the checksum of the group's metadata."""
+    _require_dense(cube)
     arrays: dict[str, Any] = {}
     coordinates, seeds = cube.coordinates(), cube.snapshot.layout.seeds
     described = cube.variable_attributes()
@@ -62,7 +69,9 @@ def write(cube: Cube, files: Files, path: str) -> str:
             axis[part] = seeds[part]
         for name, attributes in described.items():
             along, shape, steps = cube.grid(name)
-            kind = {"dtype": "i1"} if name == "status" else {"dtype": "f8", "fill_value": np.nan}
+            kind: dict[str, Any] = {"dtype": "i1"}
+            if own := cube.variables.get(name):
+                kind = {"dtype": "f8", "fill_value": np.nan, "is_padded": len(own.forms) > 1}
             create(name, along, attributes | attached, shape=shape, chunks=steps, **kind)
         list(threads.map(copy, _tiles(*cube.grid("status")[1:])))
         for name in cube.variables.keys() - cube.scalars:
@@ -71,6 +80,17 @@ def write(cube: Cube, files: Files, path: str) -> str:
         files.write(f"{path}/{METADATA}", metadata)
         files.sync(path)
     return checksum(metadata)
+
+
+def _require_dense(cube: Cube) -> None:
+    for name, variable in cube.variables.items():
+        numbers = math.prod(cube.grid(name).shape)
+        if variable.padding > _MOST_PADDING and numbers > _MOST_NUMBERS:
+            raise InvstoreError(
+                f"no cube is published: the cells of {name} have so few labels in common that it "
+                f"would hold {numbers:,} numbers, nearly all NaN. They are stored, and store.open "
+                "reads them. To publish, return the same labels from each cell, or none."
+            )
 
 
 def _folders(names: list[str], files: Files, path: str) -> dict[str, str]:

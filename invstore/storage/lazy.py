@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from invstore.storage.cube import Cube, Tile
+from invstore.storage.cube import Cube
+from invstore.storage.tiles import Tile
 
 
 def dataset(cube: Cube) -> xr.Dataset:

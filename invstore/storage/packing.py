@@ -48,8 +48,7 @@ def write(
             numbers += sum(stack.size for stack in stacks if stack.axes)
     packing: Packing = {"numbers": numbers, "variables": variables}
     if numbers:
-        packed = np.concatenate(filled, axis=1)
-        packing["checksum"] = write_table(files, f"{path}/{_NUMBERS}", packed, ("number", "one"))
+        packing["checksum"] = write_table(files, f"{path}/{_NUMBERS}", filled, ("number", "one"))
     if labels:
         content = json.dumps({key: own for own, key in labels.items()}).encode()
         files.write(f"{path}/{_LABELS}", content)

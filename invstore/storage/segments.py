@@ -83,7 +83,7 @@ def write(
     """Stores a row of values for each variable, and all cells of those with arrays, durably."""
     path = folder(name)
     with files.translated(path):
-        checksum = write_table(files, path, values, ("cell", "metric"), variables=list(variables))
+        checksum = write_table(files, path, [values], ("cell", "metric"), variables=list(variables))
         packed = packing.write(files, path, dict(zip(variables, values, strict=True)), arrays)
         files.sync(path)
     return Segment(name, values.shape[1], variables, checksum, packed)

@@ -27,10 +27,10 @@ def block_rows(rows: int) -> int:
 
 
 def write_table(
-    files: Files, path: str, values: Floats, dimensions: tuple[str, str], **attributes: Any
+    files: Files, path: str, parts: Sequence[Floats], dimensions: tuple[str, str], **attributes: Any
 ) -> str:
-    """Stores the transpose as a Zarr array of one shard. Returns the checksum of its metadata."""
-    shape = rows, columns = values.shape[1], values.shape[0]
+    """Stores the parts, each with a row for each column. Returns the metadata's checksum."""
+    shape = rows, columns = sum(part.shape[1] for part in parts), len(parts[0])
     block = block_rows(rows)
     files.create_array(
         path,
@@ -42,7 +42,7 @@ def write_table(
         dimension_names=dimensions,
         attributes=attributes,
     )
-    Shard(files, f"{path}/{_SHARD}", shape, block).write(values)
+    Shard(files, f"{path}/{_SHARD}", shape, block).write(parts)
     return checksum(files.read(f"{path}/{METADATA}"))
 
 
@@ -75,16 +75,20 @@ class Shard:
         self._count, self._metrics = math.ceil(shape[0] / block), shape[1]
         self._record = np.dtype([("values", "<f8", (block,)), ("checksum", "<u4")])
 
-    def write(self, values: Floats) -> None:
-        """Takes a row for each metric."""
+    def write(self, parts: Sequence[Floats]) -> None:
+        """Each part has a row for each metric, and the cells that follow the last part's."""
         index, size = self._index(), self._metrics * self._count * self._record.itemsize
         content = np.zeros(size + len(index), np.uint8)
         content[size:] = np.frombuffer(index, np.uint8)
         records = content[:size].view(self._record)
         blocks = records["values"].reshape(self._metrics, self._count, -1, copy=False)
-        for place, first in enumerate(range(0, values.shape[1], self._block)):
-            part = values[:, first : first + self._block]
-            blocks[:, place, : part.shape[1]] = part
+        done = 0
+        for part in parts:
+            while part.size:
+                place, first = divmod(done, self._block)
+                piece, part = part[:, : self._block - first], part[:, self._block - first :]
+                blocks[:, place, first : first + piece.shape[1]] = piece
+                done += piece.shape[1]
         records["checksum"] = _checksums(records)
         self._files.write(self._name, content.data)
 

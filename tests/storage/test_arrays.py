@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ import xarray as xr
 import zarr
 from numpy.testing import assert_array_equal
 
-from invstore import DamageError
+from invstore import DamageError, InvstoreError
 from invstore.execution.returns import Tray, variables
 from invstore.storage import lazy
 from invstore.storage.cube import Cube
@@ -146,10 +147,10 @@ def test_a_missing_array_is_nan_in_any_segment(store, missing):
 
 
 @pytest.mark.parametrize("other", [7, [7], along("y", [5], [7]), xr.DataArray([7], dims="x")])
-def test_cells_with_other_dimensions_get_a_variable_of_their_own(store, other):
+def test_cells_with_other_dimensions_get_a_variable_of_their_own(store, caplog, other):
     cells = Cells(store).put({(1, 0): {"a": along("x", [5], [1])}, (1, 1): {"a": other}})
-    with pytest.warns(match="a is an array over x in some cells, and .* Those are in a_2"):
-        cube = cells.open()
+    cube = cells.open()
+    assert re.match("a is an array over x in some cells, .* Those are in a_2", caplog.messages[0])
     assert (cube.a.count(), cube.a.sel(n=1, seed=0, x=5)) == (1, 1)
     assert (cube.a_2.count(), cube.a_2.sel(n=1, seed=1).sum()) == (1, 7)
 
@@ -170,6 +171,20 @@ def test_labels_that_are_drawn_anew_in_each_cell_become_a_variable(store):
     cube = Cells(store, 40).put(returned).open().sel(n=1)
     assert_array_equal(cube.y_x, x)
     assert_array_equal(cube.y, x**2)
+
+
+def test_padding_takes_no_room_in_a_published_cube(store):
+    long = np.random.default_rng(0).random(10_000)
+    path = Cells(store).put({(1, 0): {"a": long}, (2, 0): {"a": [1]}}).publish()
+    assert sum(file.stat().st_size for file in path.glob("a/c.*")) < 1.1 * long.nbytes
+
+
+def test_a_cube_of_nearly_nothing_but_padding_opens_and_is_not_published(store):
+    wide = np.ones((1, 20_000))
+    cells = Cells(store).put({(1, 0): {"a": wide}, (1, 1): {"a": wide.T}})
+    assert store.open("own").a[0, 0, 0, 1, -1, 0] == 1
+    with pytest.raises(InvstoreError, match="would hold 4,800,000,000 numbers"):
+        cells.publish()
 
 
 def test_any_names_of_variables_and_dimensions_open(store):

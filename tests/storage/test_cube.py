@@ -16,7 +16,7 @@ from tests.storage.writer import Writer
 
 @pytest.fixture
 def small_tiles(monkeypatch):
-    monkeypatch.setattr("invstore.storage.cube._LONG", 2)
+    monkeypatch.setattr("invstore.storage.tiles._LONG", 2)
     monkeypatch.setattr("invstore.storage.cube._TILE_CELLS", 24)
     monkeypatch.setattr("invstore.storage.cube._TILE_SEEDS", 8)
     monkeypatch.setattr("invstore.storage.shards.BLOCK_ROWS", 4)

@@ -46,6 +46,7 @@ class Table(NamedTuple):
 
 class Plot(NamedTuple):
     kind: str
+    metric: str
     images: list[tuple[str, str]]  # What each shows, and its data.
     omitted: bool = False
     obstacle: str = ""
@@ -107,12 +108,15 @@ def _kinds(cells: xr.Dataset, has_rates: bool) -> list[str]:
 
 def _means(cells: xr.Dataset) -> dict[str, Any]:
     digest = Digest(summary(cells))
-    tables = digest.trimmed(frames.tables(digest.result))
-    return {
-        "tables": [_table(thinned(t).frame, len(t.keys), own=True) for t in tables],
-        "thinned": any(len(thinned(t).frame) < len(t.frame) for t in tables),
-        "notes": list(digest.notes()),
-    }
+    numbers, arrays = [], []
+    for table in digest.trimmed(frames.tables(digest.result)):
+        shown = _table(thinned(table).frame, len(table.keys), own=True)
+        names = ", ".join(e.name for e in digest.estimates if e.name in table.frame)
+        if table.inner:
+            arrays.append((names, shown))
+        else:
+            numbers.append(shown)
+    return {"numbers": numbers, "arrays": arrays, "notes": list(digest.notes())}
 
 
 def _verdicts(cells: xr.Dataset, metric: str) -> dict[str, Any]:
@@ -140,13 +144,13 @@ def _plot(cells: xr.Dataset, kind: str, metric: str) -> Plot:
         whole = arrange(choice.chart(cells, kind, metric)[1], None)
         sheet = whole.first(_PANELS, _CURVES).whole()
     except InputError as error:
-        return Plot(kind, [], obstacle=str(error))
+        return Plot(kind, metric, [], obstacle=str(error))
     about = f"{sheet.chart.ylabel} against {sheet.chart.xlabel}"
     texts = [f"{about}. {title}" for title in sheet.titles.values()]
     texts.append(f"Legend: {'; '.join(sheet.entries.values())}")
     with matplotlib.style.context("default"):
         images = list(zip(texts, map(_encoded, tiles(sheet)), strict=True))
-    return Plot(kind, images, sheet.points["y"].count() < whole.points["y"].count())
+    return Plot(kind, metric, images, sheet.points["y"].count() < whole.points["y"].count())
 
 
 def _encoded(figure: Figure) -> str:

@@ -157,7 +157,8 @@ def _horizontal(ax: Axes, sheet: Sheet, letters: int) -> None:
     if chart.log_x:
         _log_ticks(ax.xaxis, 5, decimal=(1, 1e4))
     else:
-        ax.xaxis.set_major_locator(ticker.MaxNLocator(6, steps=_ROUND))
+        is_whole = bool((x % 1 == 0).all())
+        ax.xaxis.set_major_locator(ticker.MaxNLocator(6, steps=_ROUND, integer=is_whole))
 
 
 def _frame(ax: Axes, chart: Chart, shown: pd.DataFrame) -> None:

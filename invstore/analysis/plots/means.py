@@ -16,6 +16,8 @@ _WIDE = 30  # Positive numbers that span this factor get a logarithmic axis, unl
 
 def means(cells: xr.Dataset, metric: str | None, x: str | None, hue: str | None) -> Chart:
     metric, cells = chosen(cells, metric), along(cells, "seed")
+    # A query's configurations are told apart by their parameters, and not by their numbers.
+    cells = cells.drop_vars({"configuration"} & set(cells.coords))
     seeds, mean, se = moments(aside(cells[metric])).computed()
     finished = aside(done(cells)).sum("seed").broadcast_like(mean).transpose(*mean.dims)
     labels = keys(restored(mean.rename(None)).assign_attrs(cells.attrs))

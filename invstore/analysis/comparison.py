@@ -35,15 +35,17 @@ def _located(cells: xr.Dataset, label: str | float) -> dict[str, Any]:
     """The key that has this label, a prior before any other. Or else it is `key=label`."""
     others = ("seed", "configuration", *DERIVED, *array_dimensions(cells))
     keys = [name for name, key in owners(cells).items() if name == key and name not in others]
+    varying = [key for key in keys if np.unique(cells[key]).size > 1]
     holders = [key for key in keys if has(cells, key, label)]
-    if len(holders) > 1 and "prior" not in holders:
+    if "prior" in holders:
+        return {"prior": label}
+    if len(holders := [key for key in holders if key in varying] or holders) > 1:
         choices = " or ".join(f"{key}={label}" for key in holders)
         raise InputError(f"several keys have the label {label}. Write {choices}.")
     if holders:
-        return {"prior" if "prior" in holders else holders[0]: label}
+        return {holders[0]: label}
     if written := re.fullmatch(r"\s*(\w+)\s*=\s*(.+)", str(label)):
         return {written[1]: written[2]}
-    varying = [key for key in keys if np.unique(cells[key]).size > 1]
     if "prior" in varying or len(varying) == 1:
         return {"prior" if "prior" in varying else varying[0]: label}  # Its refusal lists them.
     hint = f"Write key=label, with one of {', '.join(varying)}." if varying else "No key varies."

@@ -8,7 +8,7 @@ import xarray as xr
 
 from invstore.analysis.curves import sizes
 from invstore.analysis.frames import Table
-from invstore.analysis.names import free
+from invstore.analysis.names import called
 
 _LONG, _SHOWN = 12, 5  # Of an array that is longer than the first, so many places are shown.
 
@@ -22,19 +22,20 @@ class Estimate(NamedTuple):
 
 
 class Digest:
-    """Of what `summary` or `compare` gives."""
+    """Of what `summary` or `compare` gives. With `metrics` only those are computed."""
 
-    def __init__(self, result: xr.Dataset) -> None:
-        self.result = result.compute()
-        self.estimates = [
-            Estimate(str(name), array.attrs["standard_error"], array.attrs["count"])
+    def __init__(self, result: xr.Dataset, metrics: Sequence[str] = ()) -> None:
+        known = {
+            name: Estimate(str(name), array.attrs["standard_error"], array.attrs["count"])
             for name, array in result.data_vars.items()
             if "standard_error" in array.attrs
-        ]
-        named = {name for estimate in self.estimates for name in estimate}
-        (self._count,) = (str(name) for name in result.data_vars if name not in named)
+        }
+        (self._count,) = map(str, set(result.data_vars).difference(*known.values()))
+        self.estimates = [known[name] for name in dict.fromkeys(metrics) or known]
+        values = [name for estimate in self.estimates for name in estimate[:2]]
+        self.result = result[[*values, self._count, *(e.seeds for e in self.estimates)]].compute()
 
-    def notes(self) -> Iterator[str]:
+    def notes(self, errors: bool = True) -> Iterator[str]:
         for name, error, count in self.estimates:
             seeds, is_sifted = self.result[count], self._sifted(count)
             if is_sifted.any():
@@ -43,7 +44,7 @@ class Digest:
             if odd := ((seeds > 0) & ~np.isfinite(self.result[name])).sum().item():
                 cause = ", or a baseline of 0" if "baseline" in self.result.attrs else ""
                 yield f"Not finite: {name} in {odd:,} of the rows, through infinite values{cause}."
-            if error != f"{name}_se":
+            if errors and error != f"{name}_se":
                 yield f"The standard error of {name} is {error}, since {name}_se is taken."
         if self._count != "count":
             yield f"The count of seeds is {self._count}, since count is taken."
@@ -67,7 +68,7 @@ def omissions(cells: xr.Dataset, result: xr.Dataset) -> Iterator[str]:
     """What the curves behind a result of `rates` or `sample_size` leave out."""
     metric = result.attrs["metric"]
     missing, unusable = (
-        result[free(name, result.coords)].sum().item() for name in ("missing", "unusable")
+        result[called(result, name)].sum().item() for name in ("missing", "unusable")
     )
     if missing:
         yield f"Left out: {missing:,} missing values of {metric}."

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from invstore.analysis.names import free
+from invstore.analysis.names import called
 from invstore.analysis.predictions import PREDICTIONS
 from invstore.analysis.variables import array_dimensions
 from invstore.storage.cube import Status
@@ -52,15 +52,15 @@ def results(result: xr.Dataset) -> Table:
 def brief(result: xr.Dataset) -> Table:
     """The columns of those results that a reader looks at."""
     frame, keys, inner = results(result)
-    last = free("verdict" if free("verdict", keys) in frame else "extrapolated", keys)
-    usual = {free(name, keys): value for name, value in _USUAL.items()}
+    last = called(result, "verdict" if called(result, "verdict") in frame else "extrapolated")
+    usual = {called(result, name): value for name, value in _USUAL.items()}
     extra = [name for name in usual if name in frame and (frame[name] != usual[name]).any()]
     return Table(frame[[*frame.loc[:, :last], *extra]], keys, inner)
 
 
 def sources(fitted: xr.Dataset) -> list[str]:
     """Where the predictions come from and what they claim, or why there are none."""
-    texts = (fitted[free(name, fitted.coords)].values.ravel() for name in ("source", "claim"))
+    texts = (fitted[called(fitted, name)].values.ravel() for name in ("source", "claim"))
     pairs = dict.fromkeys(zip(*texts, strict=True))
     return [f"{source} ({claim})" if claim else source for source, claim in pairs]
 

@@ -23,6 +23,11 @@ def names_in(data: xr.Dataset | xr.DataArray) -> set[str]:
     return set(map(str, [*variables, *data.dims]))
 
 
+def called(result: xr.Dataset, name: str) -> str:
+    """What this variable of `rates` or `sample_size` is called beside the result's keys."""
+    return free(name, {*result.coords, *result.dims})
+
+
 def marked(name: Hashable) -> str:
     """What a key is called while it is set aside."""
     return str(name) if name in ("n", "seed", *DERIVED) else f"{_MARK}{name}"

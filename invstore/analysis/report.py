@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 from invstore.analysis import frames
 from invstore.analysis.digest import Digest, omissions, thinned
 from invstore.analysis.export import toml
-from invstore.analysis.names import free
+from invstore.analysis.names import called
 from invstore.analysis.plots import choice
 from invstore.analysis.plots.figures import tiles
 from invstore.analysis.plots.panels import arrange
@@ -128,10 +128,10 @@ def _verdicts(cells: xr.Dataset, metric: str) -> dict[str, Any]:
     except InputError as error:
         return about | {"obstacle": str(error)}
     table, keys, _ = frames.brief(fitted)
-    if free("unusable", keys) in table and table[free("predicted", keys)].isna().all():
+    if called(fitted, "unusable") in table and table[called(fitted, "predicted")].isna().all():
         return about | {"obstacle": "some of its means are infinite, zero or negative."}
     # On a phone the verdict must be in view before the table is scrolled.
-    verdict = free("verdict", keys)
+    verdict = called(fitted, "verdict")
     return about | {
         "table": _table(table[list(dict.fromkeys([*keys, verdict, *table]))], len(keys)),
         "tally": table[verdict].value_counts().to_dict(),

@@ -53,8 +53,8 @@ def summary(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Print means over seeds, with their standard errors."""
-    cells = _only(cells_of(context, name, revision, conditions), metrics)
-    _show_estimates(cells, cells.invstore.summary(), form, whole=bool(metrics))
+    cells = cells_of(context, name, revision, conditions)
+    _show_estimates(cells, cells.invstore.summary(), metrics or [], form)
 
 
 @commands.command()
@@ -70,8 +70,8 @@ def compare(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Print each mean's ratio to a baseline, with paired errors."""
-    cells = _only(cells_of(context, name, revision, conditions), metrics)
-    _show_estimates(cells, cells.invstore.compare(baseline), form, whole=bool(metrics))
+    cells = cells_of(context, name, revision, conditions)
+    _show_estimates(cells, cells.invstore.compare(baseline), metrics or [], form)
 
 
 @commands.command()
@@ -98,12 +98,6 @@ def _say_what_lacks(cells: xr.Dataset, result: xr.Dataset) -> None:
     say_all([*unfinished(cells), *omissions(cells, result)])
 
 
-def _only(cells: xr.Dataset, metrics: list[str] | None) -> xr.Dataset:
-    from invstore.analysis.variables import chosen
-
-    return cells[[*(chosen(cells, name) for name in metrics), "status"]] if metrics else cells
-
-
 def _show_results(result: xr.Dataset, form: Format) -> None:
     from invstore.analysis import frames
 
@@ -111,12 +105,15 @@ def _show_results(result: xr.Dataset, form: Format) -> None:
     print_tables([table], form, own=False)
 
 
-def _show_estimates(cells: xr.Dataset, result: xr.Dataset, form: Format, whole: bool) -> None:
+def _show_estimates(
+    cells: xr.Dataset, result: xr.Dataset, metrics: list[str], form: Format
+) -> None:
     from invstore.analysis import frames
     from invstore.analysis.digest import Digest
+    from invstore.analysis.variables import chosen
 
-    digest = Digest(result)
+    digest = Digest(result, [chosen(cells, name) for name in metrics])
     tables = frames.tables(digest.result)
     shown = digest.trimmed(tables) if form.is_for_reading else tables
-    print_tables(shown, form, own=True, whole=whole)
+    print_tables(shown, form, own=True, whole=bool(metrics))
     say_all([*unfinished(cells), *digest.notes()])

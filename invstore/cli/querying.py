@@ -46,7 +46,8 @@ def query(
         tables, notes = frames.tables(found, [*keys, "seed"]), []
     else:
         digest = Digest(found.invstore.summary())
-        tables, notes = frames.tables(digest.result, keys), [*unfinished(found), *digest.notes()]
+        tables = frames.tables(digest.result, keys)
+        notes = [*unfinished(found), *digest.notes(errors=not form.is_for_reading)]
         tables = digest.trimmed(tables, errors=False) if form.is_for_reading else tables
     if all(table.frame.empty for table in tables):
         say("No configuration meets the conditions.")

@@ -18,7 +18,8 @@ def test_a_variable_keeps_its_name_and_a_result_gives_way(printed):
     means = cells.invstore.summary()
     assert (means.est, means.est_se, means["count"], means.count_) == (1, 7, 9, 3)
     assert means[means.est.attrs["standard_error"]] == pytest.approx(3**-0.5)
-    done = printed(cells, "summary")
+    done = printed(cells, "summary", "--metric", "est")
+    assert done.out.split()[:3] == ["est", "est_se_", "count_"]
     assert "standard error of est is est_se_," in done.err
     assert "count of seeds is count_," in done.err
 
@@ -31,6 +32,7 @@ def test_a_variables_name_does_not_decide_its_digits(printed):
 def test_keys_keep_their_names_in_rates_and_sample_sizes(printed, page, tmp_path):
     keys = {key: [1] for key in KEYS} | {"source": [2, 3], "n": [10, 10**5]}
     cells = own({"theory": lambda g: g.n ** -(g.source / 10)}, **keys)
+    cells = cells.squeeze(KEYS[:2] + KEYS[9:])  # A key with one value need be no dimension.
     fitted = cells.invstore.rates(predicted=cells.source / 10).squeeze()
     assert fitted.exponent_.sel(source=3) == pytest.approx(0.3)
     assert (fitted.verdict_ == "agrees").all()

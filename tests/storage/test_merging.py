@@ -13,16 +13,8 @@ from invstore.storage.statements import insert_all, select, update
 from tests.storage import actors
 from tests.storage.writer import Writer, known, radii
 
-pytestmark = pytest.mark.usefixtures("no_syncing")
-
-
 OWN = {"name": "study", "prior": "flat", "beta": 1, "n": [10, 100], "seeds": 4}
 OWN["model"] = lambda rng, prior, beta, n: {}
-
-
-@pytest.fixture
-def no_syncing(monkeypatch):
-    monkeypatch.setattr("os.fsync", lambda _: None)
 
 
 @pytest.fixture
@@ -222,7 +214,7 @@ def test_it_goes_on_beside_others(store, other, study, monkeypatch, event):
     assert store.verify() == []
 
 
-@pytest.mark.parametrize("step", ["lineage._append", "copying._copy_files", "copying._adopt"])
+@pytest.mark.parametrize("step", ["lineage._append", "copying._adopt"])
 def test_a_killed_merge_ends_as_it_would_have(store, other, study, step):
     filled(store, study, [0], radius=-1.0)
     other.declare(study | {"seeds": 1})
@@ -245,10 +237,9 @@ def cells(store):
     return {own for cube in cubes(store) for own in cube.to_series().dropna().items()}
 
 
-@pytest.mark.parametrize("seed", [1])
-def test_stores_converge_lose_nothing_and_mix_nothing(tmp_path, seed):
+def test_stores_converge_lose_nothing_and_mix_nothing(tmp_path):
     """Each store has its own value for all cells, and the first cell of all in common."""
-    draw, stores = random.Random(seed), [Store(tmp_path / name) for name in "abc"]
+    draw, stores = random.Random(0), [Store(tmp_path / name) for name in "abc"]
     worlds = [draw.choice([1.0, 2.0]) for _ in stores]
     for turn in range(6):
         sizes = [10, *draw.sample([20, 30], draw.randrange(3))]

@@ -43,7 +43,7 @@ def test_rename_leaves_the_declaring_file_to_the_old_name(command):
     Store().declare("old.toml")
     assert command("rename", "old", "new").status == 0
     assert command("rename", "new", "no name").status == 2
-    assert Store().plan("new").revision == 1
+    assert Store().run("new", workers=1).revision == 1
 
 
 def test_merge_prints_what_came_in_and_no_password(command, study):

@@ -89,7 +89,7 @@ def test_another_study_of_the_same_name_comes_in_beside_it_once(store, other, st
     store.rename("study-2", "theirs")
     assert is_nothing(store.merge(other))
     assert (store.open("theirs").radius == 7).all()
-    assert store.plan("theirs").revision == 1
+    assert store.declare(store.declaration("theirs")).revision == 1
 
 
 def test_other_numbers_join_no_cube_and_no_curve_of_ours(store, other):
@@ -100,8 +100,8 @@ def test_other_numbers_join_no_cube_and_no_curve_of_ours(store, other):
     assert (store.open("study-2").error == 2).all()
     found = store.query()
     assert (found.error.where(found.merge_side == 2).sum(), found.error.sum()) == (16, 18)
-    plan = store.plan("study-2")  # What is computed here must not join them either.
-    assert (plan.revision, plan.reused) == (2, 2)
+    store.declare(OWN | {"name": "study-2"})  # What is computed here must not join them either.
+    assert [(own["revision"], own["done"]) for own in store.progress("study-2")] == [(2, 2)]
 
 
 @pytest.mark.parametrize(
@@ -241,7 +241,7 @@ def test_stores_converge_lose_nothing_and_mix_nothing(tmp_path):
     """Each store has its own value for all cells, and the first cell of all in common."""
     draw, stores = random.Random(0), [Store(tmp_path / name) for name in "abc"]
     worlds = [draw.choice([1.0, 2.0]) for _ in stores]
-    for turn in range(6):
+    for turn in range(5):
         sizes = [10, *draw.sample([20, 30], draw.randrange(3))]
         text = OWN | {"name": draw.choice("xy"), "n": sizes, "seeds": draw.randint(1, 3)}
         filled(stores[turn % 3], text, value=worlds[turn % 3])

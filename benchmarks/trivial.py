@@ -38,7 +38,7 @@ def study(priors: int, betas: int, seeds: int) -> dict[str, Any]:
 
 def run(path: Path | str, source: Any) -> Done:
     """All of a run on one worker: it declares, computes, commits and publishes."""
-    with mock.patch("invstore.runner.Engine", Trivial):
+    with mock.patch("invstore.runs.prospect.Engine", Trivial):
         return Runner(path).run(source, workers=1, progress=False)
 
 

@@ -71,8 +71,18 @@ class Keeper:
         """The experiment's failures, and the reasons for which cells are not applicable."""
         with self._catalog.read() as connection:
             found = revisions.find(connection, name, revision)
-            failures = history.failures(connection, found, revisions.layout(connection, found))
-            return failures, history.unmet(connection, found)
+            state = snapshot.take(connection, found)
+            said = {own["reason"] for own in history.failures(connection, state, is_unmet=True)}
+            return history.failures(connection, state), [
+                *history.unmet(connection, found),
+                *sorted(said),
+            ]
+
+    def remarks(self, name: str, revision: int | None = None) -> tuple[Records, Records]:
+        """The warnings of the experiment's cells, and the cells for which a run is waiting."""
+        with self._catalog.read() as connection:
+            state = snapshot.take(connection, revisions.find(connection, name, revision))
+            return history.warnings(connection, state), history.stragglers(connection, state)
 
     def log(self) -> Records:
         """The runs that had cells to compute, with their provenance."""

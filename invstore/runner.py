@@ -1,41 +1,31 @@
 """Declares and runs experiments. Unlike `Store`, which extends it, it never imports xarray."""
 
-__lazy_modules__ = ["zarr"]
-
 import os
-import platform
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import zarr
 from dask.system import CPU_COUNT
 from sqlalchemy import Connection
 
 from invstore.declaration import edits
 from invstore.declaration.experiment import Experiment, parse
-from invstore.declaration.grid import expand
+from invstore.declaration.finder import Finder, with_code
 from invstore.declaration.identity import current_identity
 from invstore.declaration.library import Library
 from invstore.declaration.reading import Source, nearby
-from invstore.declaration.versions import versions
-from invstore.engine.solver import Engine
 from invstore.errors import InputError, suggestion
-from invstore.execution.backlog import Backlog
-from invstore.execution.blocks import Kit
-from invstore.execution.driver import execute
 from invstore.execution.estimate import estimate
-from invstore.execution.own import OwnEngine
-from invstore.execution.progress import progress_bar
 from invstore.keeper import Keeper
-from invstore.storage import configurations, history, publishing, revisions, snapshot
-from invstore.storage.commits import Run
-from invstore.storage.outcomes import Configuration
+from invstore.runs.course import Drivers, compute
+from invstore.runs.prospect import Prospect
+from invstore.runs.reuse import choose
+from invstore.storage import configurations, history, publishing, revisions
 from invstore.storage.revisions import Revision
-from invstore.storage.snapshot import Snapshot
 from invstore.storage.waiting import patiently
 
 if TYPE_CHECKING:
@@ -72,7 +62,7 @@ class Plan:
 class Runner(Keeper):
     def declare(self, source: Source) -> Revision:
         """Stores a dict, a file or a shipped study as rows. A changed text is a new revision."""
-        return self._declare(parse(source, self._fetch))
+        return self._declare(choose(self._site, partial(self._parse, source)).prospect)
 
     def run(
         self,
@@ -81,54 +71,54 @@ class Runner(Keeper):
         client: Client | None = None,
         workers: int | None = None,
         progress: bool | None = None,
+        timeout: float | None = None,
+        keep: bool = False,
     ) -> Done:
         """Computes the missing cells of a declared name, or of anything that `declare` takes.
 
         It uses the `distributed` client if given, or else that many local workers, by default
-        all cores. A cell that fails does not raise, and the next run tries it again.
+        all cores. A cell that raises, or takes more than `timeout` seconds, fails alone, and the
+        next run tries it again. With `keep`, stored cells outlive an edit of your own code or
+        data, provided that those which are checked come out the same.
         """
         _check_workers(client, workers)
-        experiment = self._resolve(source)
-        revision = self._declare(experiment)
-        with self._catalog.read() as connection:
-            state = snapshot.take(connection, revision)
-            backlog = _backlog(state, partial(configurations.with_ids, connection))
-            kit = _kit(revisions.attached(connection, revision), experiment) if backlog else None
-        if not kit:
-            return self._conclude(revision, state, 0)
-        libraries = {"python": platform.python_version(), "zarr": zarr.__version__}
-        run = Run(self._site, revision, versions() | libraries, state.stamp)
-        try:
-            with progress_bar(revision.name, backlog.cells, progress) as advance:
-                execute(backlog, kit, run, advance, client, workers)
-        except KeyboardInterrupt as interrupt:
-            interrupt.add_note(f"Finished cells are kept. Run {revision.name} again to go on.")
-            raise
-        computed = run.finish()
-        _, state = patiently(partial(self._snapshot, revision.name, revision.revision))
-        return patiently(partial(self._conclude, revision, state, computed))
+        if timeout is not None and not (isinstance(timeout, Real) and 0 < timeout < 1e9):
+            raise InputError(f"timeout must be a positive number of seconds, not {timeout!r}.")
+        with Drivers(client, workers, timeout) as drivers:
+            choice = choose(self._site, self._resolve(source), drivers, keep)
+            revision = self._declare(choice.prospect)
+            computed = compute(self._site, revision, choice, drivers, progress)
+
+        def conclude() -> Done:
+            _, state = self._snapshot(revision.name, revision.revision)
+            counts = state.counts
+            computed_here = min(computed or 0, counts.done)
+            return Done(
+                name=revision.name,
+                revision=revision.revision,
+                computed=computed_here,
+                reused=counts.done - computed_here,
+                failed=counts.failed,
+                not_applicable=counts.not_applicable,
+                path=publishing.publish(self._site, revision, state),
+            )
+
+        # A place that has never answered may be misspelt, and is not waited for.
+        return conclude() if computed is None else patiently(conclude)
 
     def plan(
         self, source: Source, *, client: Client | None = None, workers: int | None = None
     ) -> Plan:
         """What `run` would do. It times a sample of cells for a few seconds, and stores nothing."""
         _check_workers(client, workers)
-        experiment = self._resolve(source)
-        grid = None if self._current(experiment) else expand(experiment)
+        prospect = choose(self._site, self._resolve(source)).prospect
+        experiment, state = prospect.experiment, prospect.state
+        backlog = prospect.backlog(state.missing(), state.layout.seeds)
         with self._catalog.read() as connection:
-            number = revisions.number_for(
-                connection, experiment.packed[0], experiment.fingerprint, grid
-            )
-            if grid:
-                state, members = snapshot.foresee(connection, grid)
-                backlog, attached = _backlog(state, lambda _: members), grid.attachments
-            else:
-                revision = revisions.find(connection, experiment.name)
-                state = snapshot.take(connection, revision)
-                backlog = _backlog(state, partial(configurations.with_ids, connection))
-                attached = revisions.attached(connection, revision)
+            text, fingerprint = experiment.packed[0], experiment.fingerprint
+            number = revisions.number_for(connection, text, fingerprint, prospect.grid)
             known = history.costs(connection, state.distinct.tolist())
-        seconds = estimate(backlog, _kit(attached, experiment), known, client)
+        seconds = estimate(backlog, prospect.kit(None), known, client)
         cores = max(1, sum(client.nthreads().values())) if client else int(workers or CPU_COUNT)
         return Plan(
             name=experiment.name,
@@ -145,13 +135,18 @@ class Runner(Keeper):
         """The labels of each setting, and what `check` finds there. Nothing is stored."""
         from invstore.declaration.checking import tables
 
-        return tables(self._resolve(source))
+        return tables(self._resolve(source)({}))
 
     def declaration(self, name: str, revision: int | None = None) -> dict[str, Any]:
-        """The experiment's declaration, with its arrays in full."""
+        """The experiment's declaration, with its arrays in full.
+
+        Given a revision, it runs that revision's own code. Otherwise it follows edits of the files.
+        """
         with self._catalog.read() as connection:
             found = revisions.find(connection, name, revision)
-            return dict(_library(connection, found).unpack(found.declaration))
+            library = _library(connection, found)
+        modules = {code.name: code for code in library.code.values() if not code.pickled}
+        return dict(library.unpack(with_code(found.declaration, modules, revision is not None)))
 
     def configuration(
         self, name: str, /, revision: int | None = None, **labels: Any
@@ -172,56 +167,40 @@ class Runner(Keeper):
             )
         return library.setting(chosen.setting), chosen.n
 
-    def _declare(self, experiment: Experiment) -> Revision:
-        if current := self._current(experiment):
-            return current
-        self._catalog.require_writable()
-        grid, origin = expand(experiment), edits.origin(experiment, self.path)
+    def _declare(self, prospect: Prospect) -> Revision:
+        if prospect.revision:
+            return prospect.revision
+        experiment, grid = prospect.experiment, prospect.grid
+        assert grid
+        text, origin = experiment.packed[0], edits.origin(experiment, self.path)
         with self._catalog.write() as connection:
             self._site.claim(connection)
-            added = revisions.add(
-                connection, experiment.packed[0], experiment.fingerprint, grid, origin
-            )
+            added = revisions.add(connection, text, experiment.fingerprint, grid, origin)
             publishing.retire(connection, added.name)  # It may be a removed one, with its cube.
         return added
-
-    def _conclude(self, revision: Revision, state: Snapshot, computed: int) -> Done:
-        counts = state.counts
-        return Done(
-            name=revision.name,
-            revision=revision.revision,
-            computed=computed,
-            reused=max(0, counts.done - computed),
-            failed=counts.failed,
-            not_applicable=counts.not_applicable,
-            path=publishing.publish(self._site, revision, state),
-        )
 
     def _fetch(self, digest: str) -> bytes | None:
         with self._catalog.read() as connection:
             return revisions.attachment(connection, digest)
 
-    def _current(self, experiment: Experiment) -> Revision | None:
-        """The experiment's newest revision, if that is this very declaration."""
-        with self._catalog.read() as connection:
-            newest = revisions.lookup(connection, experiment.name)
-        return newest if newest and newest.fingerprint == experiment.fingerprint else None
+    def _parse(self, source: Source, keys: Mapping[str, str], earlier: Any = ()) -> Experiment:
+        return parse(source, Finder(self._fetch, self.path, earlier, keys))
 
-    def _resolve(self, source: Source) -> Experiment:
+    def _resolve(self, source: Source) -> Callable[[Mapping[str, str]], Experiment]:
         """A file comes before a declared name, and that before a shipped study."""
         if not isinstance(source, str) or os.path.isfile(source):  # noqa: PTH113 - never raises.
-            return parse(source, self._fetch)
+            return partial(self._parse, source)
         with self._catalog.read() as connection:
             declared = revisions.all_of(connection, source)
             earlier = [*_library(connection, declared[-1]).code.values()] if declared else []
             known = [*revisions.names(connection), *nearby(Path(source))]
             removal = revisions.removal_notice(connection, source)
         if declared:
-            again = partial(parse, fetch=self._fetch, earlier=earlier)
-            edits.refuse_edited(source, declared, self.path, again)
-            return again(declared[-1].declaration)
+            again = partial(self._parse, earlier=earlier)
+            edits.refuse_edited(source, declared, self.path, partial(again, keys={}))
+            return partial(again, declared[-1].declaration)
         if source in known:
-            return parse(source)
+            return partial(self._parse, source)
         hint = suggestion(source, dict.fromkeys(known))
         raise InputError(
             removal or f"{source}: there is no such file, experiment or shipped study. {hint}"
@@ -239,16 +218,3 @@ def _check_workers(client: Client | None, workers: int | None) -> None:
 
 def _library(connection: Connection, revision: Revision) -> Library:
     return Library.stored(revisions.attached(connection, revision))
-
-
-def _backlog(state: Snapshot, find: Callable[[list[int]], Mapping[int, Configuration]]) -> Backlog:
-    missing = dict(state.missing())
-    needed = find(list(missing))
-    return Backlog(((needed[own], gaps) for own, gaps in missing.items()), state.layout.seeds)
-
-
-def _kit(attached: Mapping[str, bytes], experiment: Experiment) -> Kit:
-    """The code is the experiment's, whose line numbers may be newer than the stored ones."""
-    library = Library(experiment.code, Library.stored(attached).packed)
-    engine = partial(OwnEngine, library) if experiment.has_own_model else Engine
-    return Kit(engine, library, versions)

@@ -2,6 +2,7 @@
 
 import html
 import os
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -11,6 +12,7 @@ import invstore.analysis  # noqa: F401 - registers the accessor.
 from invstore.declaration import filters
 from invstore.declaration.grid import parameter_names
 from invstore.declaration.reading import Source
+from invstore.keeper import Records
 from invstore.runner import Runner
 from invstore.storage import history, lazy, revisions
 from invstore.storage.cube import cube_of
@@ -99,8 +101,17 @@ class Store(Runner):
 
     def failures(self, name: str | None = None) -> pd.DataFrame:
         """A row for each stretch of seeds that failed, in this experiment or in any."""
+        return self._stretches(name, lambda own: self.obstacles(own)[0], "reason", "traceback")
+
+    def warnings(self, name: str | None = None) -> pd.DataFrame:
+        """A row for each warning of each stretch of seeds, in this experiment or in any."""
+        return self._stretches(name, lambda own: self.remarks(own)[0], "warning")
+
+    def _stretches(
+        self, name: str | None, find: Callable[[str], Records], *facts: str
+    ) -> pd.DataFrame:
         with self._catalog.read() as connection:
             names = revisions.names(connection) if name is None else [name]
-        rows = [{"name": own} | row for own in names for row in self.obstacles(own)[0]]
-        usual = ["name", "prior", "beta", "n", "first_seed", "cells", "reason", "traceback"]
+        rows = [{"name": own} | row for own in names for row in find(own)]
+        usual = ["name", "prior", "beta", "n", "first_seed", "cells", *facts]
         return pd.DataFrame(rows, columns=None if rows else usual)

@@ -4,7 +4,7 @@ import math
 import sys
 from contextlib import nullcontext
 from datetime import timedelta
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -45,10 +45,20 @@ def run(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Count the cells to do and estimate their time.")
     ] = False,
+    timeout: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="A cell that takes longer fails.")
+    ] = None,
+    keep: Annotated[
+        bool,
+        typer.Option(
+            "--keep", help="Keep the cells across an edit of your code, if a check agrees."
+        ),
+    ] = False,
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Compute the missing cells of a study, and publish its cube."""
     try:
+        from invstore.declaration.own_model import is_model
         from invstore.execution.clients import connected
 
         runner = runner_of(context)
@@ -61,7 +71,9 @@ def run(
                 time = timedelta(seconds=math.ceil(plan.seconds))
                 say(f"{plan.to_compute:,} cells to compute, in about {time}. Nothing was stored.")
                 return
-            done = runner.run(study, client=client, workers=workers, progress=True)
+            done = runner.run(
+                study, client=client, workers=workers, progress=True, timeout=timeout, keep=keep
+            )
     except KeyboardInterrupt:
         again = quoted(*sys.argv[1:])
         say(f"Interrupted. Finished cells are kept. To go on, run it again: {again}")
@@ -71,7 +83,10 @@ def run(
         _explain(runner, done.name, done.revision)
     if done.failed:
         raise typer.Exit(FAILED)
-    say(f"For the exponents: {command_line(context, 'rates', done.name)}")
+    # An exponent is what the engine's studies are for. Others may not even have an n.
+    model = runner.declaration(done.name).get("model")
+    what, command = ("means", "summary") if is_model(model) else ("exponents", "rates")
+    say(f"For the {what}: {command_line(context, command, done.name)}")
 
 
 @commands.command()
@@ -109,7 +124,7 @@ def status(
     revision: Revision = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
-    """Count the cells in each state, and say why any failed."""
+    """Count the cells in each state, and say which failed, warned or are slow."""
     keeper = keeper_of(context)
     records = keeper.progress(name, revision)
     columns = ["name", "revision", "cells", "done", "pending", "failed", "not_applicable"]
@@ -117,6 +132,7 @@ def status(
     for record in records:
         if record["failed"] or record["not_applicable"]:
             _explain(keeper, record["name"], record["revision"])
+        _remark(keeper, record["name"], record["revision"])
 
 
 @commands.command()
@@ -136,13 +152,35 @@ def _explain(keeper: Keeper, name: str, revision: int) -> None:
     from invstore.storage.history import by_reason
 
     failures, unmet = keeper.obstacles(name, revision)
-    lines = []
-    for failure in by_reason(failures):
-        labels = list(failure)[: list(failure).index("first_seed")]
-        where = ", ".join(f"{key}={failure[key]}" for key in labels)
-        lines.append(f"{failure['cells']:,} failed, first at {where}: {failure['reason']}")
-    lines += [f"not applicable: {reason}" for reason in unmet]
+    lines = [
+        f"{own['cells']:,} failed, first at {_where(own)}: {own['reason']}"
+        for own in by_reason(failures)
+    ]
+    _say_some(name, lines + [f"not applicable: {reason}" for reason in unmet], "failures")
+
+
+def _remark(keeper: Keeper, name: str, revision: int) -> None:
+    from invstore.storage.history import by_reason
+
+    warnings, stragglers = keeper.remarks(name, revision)
+    lines = [
+        f"{own['cells']:,} warned, first at {_where(own)}: {own['warning']}"
+        for own in by_reason(warnings, "warning")
+    ]
+    _say_some(name, lines, "warnings")
+    for own in stragglers:
+        time = timedelta(seconds=round(own["seconds"]))
+        cell, run = f"seed={own['first_seed']} at {_where(own)}", f"{own['run']} on {own['host']}"
+        say(readable("", f"{name}: {cell} has taken {time} so far, in run {run}"))
+
+
+def _where(stretch: dict[str, Any]) -> str:
+    labels = list(stretch)[: list(stretch).index("first_seed")]
+    return ", ".join(f"{key}={stretch[key]}" for key in labels) or "the only configuration"
+
+
+def _say_some(name: str, lines: list[str], method: str) -> None:
     for line in lines[:_REASONS_SHOWN]:
         say(readable("", f"{name}: {line}"))
     if len(lines) > _REASONS_SHOWN:
-        say(f"{name}: and {len(lines) - _REASONS_SHOWN:,} more; see Store.failures()")
+        say(f"{name}: and {len(lines) - _REASONS_SHOWN:,} more; see Store.{method}()")

@@ -24,7 +24,7 @@ def pack(value: Any, limit: int, into: MutableMapping[str, bytes]) -> Any:
         array = np.array(None)
     if array.dtype.kind not in "if":
         return [pack(entry, limit, into) for entry in value]
-    if array.size <= limit:
+    if array.size <= limit and not np.isnan(array).any():  # JSON has no NaN.
         return value
     file = io.BytesIO()
     np.lib.format.write_array(file, array := array.astype(array.dtype.newbyteorder("<")))

@@ -29,6 +29,13 @@ def sizes(value: Any) -> list[Any]:
     return _sizes(value) if isinstance(value, dict) else numbers("n", value)
 
 
+def are_sizes(value: Any) -> bool:
+    """Whether a user's own model has an n that the built-in ones could have."""
+    if isinstance(value, dict):
+        return not value.keys().isdisjoint({"from", "to", "points"})
+    return all(type(n) is int and 1 <= n <= 10**15 for n, _ in entries(value, "n"))
+
+
 def seeds(value: Any) -> Seeds:
     listed = isinstance(value, list)
     return Seeds(numbers("seeds", value) if listed else _number("count", value, "seeds"))

@@ -9,13 +9,14 @@ import functools
 import json
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from invstore.declaration.bytecode import PYTHON, python_of
 from invstore.declaration.modules import Module, gather
-from invstore.declaration.objects import Survey, importable_name, pickled_by_value
+from invstore.declaration.objects import Survey, bound_values, importable_name
+from invstore.declaration.pickles import pickled_by_value
 from invstore.declaration.values import digest
 from invstore.errors import InputError
 
@@ -28,11 +29,23 @@ class MissingModuleError(InputError):
 
 class Code(NamedTuple):
     name: str  # As package.module:object.
-    digest: str  # Changes with what the code does, and not with comments or docstrings.
+    # The key to which its cells belong. That is its `base`, until its numbers change behind its
+    # text, or its cells are kept across an edit.
+    digest: str
     modules: dict[str, Module]
-    folders: list[str]  # Where it was looked for.
+    folders: list[str]  # Where to look for it again: from the store's folder, or absolute.
     pickled: str | None  # The object itself in Base64, if it cannot be imported by its name.
     python: str | None = None  # The only version that can load that, if it holds bytecode.
+    base: str = ""  # Changes with its text and its version, and not with comments or docstrings.
+    essence: str | None = None  # What stands for the object itself in that hash.
+    bound: str | None = None  # The hash of a partial's or a closure's values.
+    text: str | None = None  # The source of what was pickled, as far as it is known.
+    is_pinned: bool = False  # Whether a declaration mentions this very text, and no file.
+
+    @property
+    def address(self) -> str:
+        """Under which a store keeps it."""
+        return self.digest if self.base == self.digest else digest([self.digest, self.base])
 
     @property
     def obstacle(self) -> str | None:
@@ -41,34 +54,50 @@ class Code(NamedTuple):
             return None
         return f"{self.name} was saved by Python {self.python}, and cannot run under {PYTHON}"
 
+    def at(self, version: Any) -> Code:
+        """With the version by which a user asks for new cells."""
+        if self.essence is None and version is None:
+            return self
+        texts = {name: module.digest for name, module in self.modules.items()}
+        base = digest([self.essence or self.digest, texts, version])
+        return self if base == self.base else self._replace(digest=base, base=base)
+
     def encode(self) -> bytes:
         return json.dumps(self).encode()
 
     @classmethod
     def decode(cls, content: bytes) -> Code:
-        name, own_digest, modules, folders, pickled, *recorded = json.loads(content)
-        python = recorded[0] if recorded else pickled and python_of(base64.b64decode(pickled))
-        modules = {key: Module(*module) for key, module in modules.items()}
-        return cls(name, own_digest, modules, folders, pickled, python)
+        name, key, modules, folders, pickled, *rest = json.loads(content)
+        # Format 1 had only those five fields.
+        rest = rest or [
+            pickled and python_of(base64.b64decode(pickled)),
+            key,
+            None if pickled else name,
+        ]
+        modules = {own: Module(*module) for own, module in modules.items()}
+        return cls(name, key, modules, folders, pickled, *rest)
 
 
-def capture(
-    target: str | Callable[..., Any], folders: Sequence[str] = (), version: Any = None
-) -> Code:
+def capture(target: Any, folders: Sequence[str] = (), version: Any = None) -> Code:
     """The code of a function or a class, given as itself or as "package.module:name".
 
-    Its digest covers the syntax tree of its module and of the uninstalled modules that this
-    imports, and the `version`, by which users mark a change anywhere else. A name is looked for
-    in the folders, then on `sys.path`. Nothing is imported.
+    Its hash covers the syntax tree of its module and of the uninstalled modules that this imports.
+    A name is looked for in the folders, then on `sys.path`. Nothing is imported.
     """
     if isinstance(target, str):
-        return _by_name(target, list(folders), version)
+        return _by_name(target, list(folders)).at(version)
     if name := importable_name(target):
-        return _by_name(name, _roots([target.__module__]), version)
-    return _by_value(target, version)
+        return _by_name(name, _roots([target.__module__])).at(version)
+    return _by_value(target).at(version)
 
 
-def _by_name(name: str, folders: list[str], version: Any) -> Code:
+def root_of(name: str, file: str) -> Path:
+    """The folder from which a module with this file is imported."""
+    above = Path(file).absolute().parents
+    return above[min(name.count(".") + (Path(file).stem == "__init__"), len(above) - 1)]
+
+
+def _by_name(name: str, folders: list[str]) -> Code:
     if not re.fullmatch(NAME, name):
         raise InputError(f'"{name}" is not of the form package.module:name.')
     module = name.partition(":")[0]
@@ -80,10 +109,10 @@ def _by_name(name: str, folders: list[str], version: Any) -> Code:
             f"there is no module {module} of your own beside the declaration, in the working "
             "folder or on Python's path."
         )
-    return Code(name, digest([name, _digests(modules), version]), modules, folders, None)
+    return Code(name, "", modules, folders, None, essence=name)
 
 
-def _by_value(target: Callable[..., Any], version: Any) -> Code:
+def _by_value(target: Any) -> Code:
     named: Any = target
     while isinstance(named, functools.partial):
         named = named.func
@@ -91,52 +120,26 @@ def _by_value(target: Callable[..., Any], version: Any) -> Code:
     name = f"{named.__module__}:{named.__name__}"
     try:
         pickled, python = pickled_by_value(target)
-        survey = Survey(target)
+        survey, bound = Survey(target), bound_values(target)
     except Exception as error:
         raise InputError(
             f"{name} cannot be sent to a worker: {error}. Create that object inside the function."
         ) from None
-    modules = gather([], _roots(survey.modules), also=survey.modules)
-    own_digest = digest([survey.digest, _digests(modules), version])
-    return Code(name, own_digest, modules, [], base64.b64encode(pickled).decode(), python)
+    return Code(
+        name,
+        "",
+        gather([], _roots(survey.modules), also=survey.modules),
+        [],
+        base64.b64encode(pickled).decode(),
+        python,
+        essence=survey.digest,
+        bound=Survey(bound).digest if bound else None,
+        text="\n\n".join(survey.texts) or None,
+        is_pinned=True,
+    )
 
 
-def _digests(modules: dict[str, Module]) -> dict[str, str]:
-    return {name: module.digest for name, module in modules.items()}
-
-
-def _roots(names: Sequence[str] | set[str]) -> list[str]:
+def _roots(names: Iterable[str]) -> list[str]:
     """The folders from which these modules were imported."""
-    roots: list[str] = []
-    for name in sorted(names):
-        if file := getattr(sys.modules.get(name), "__file__", None):
-            depth = name.count(".") + (Path(file).stem == "__init__")
-            roots += map(str, Path(file).absolute().parents[depth : depth + 1])
-    return list(dict.fromkeys(roots))
-
-
-def _unstored(key: str) -> bytes:
-    raise InputError(f"only a store has the code {key}. Give the class itself.")
-
-
-class Finder(NamedTuple):
-    """Where to look for code: in folders, in a store by its hash, and in an earlier revision."""
-
-    folders: Sequence[str] = (".",)
-    stored: Callable[[str], bytes] = _unstored
-    earlier: Sequence[Code] = ()
-
-    def find(self, table: Mapping[str, Any], version: Any) -> Code:
-        """The code as it is now, or as it was stored if it is out of reach."""
-        if "code" in table:
-            return Code.decode(self.stored(table["code"]))
-        target = table["kind"]
-        earlier = next((c for c in self.earlier if c.name == target and not c.pickled), None)
-        # The folders as given come first, so that a copy of a project runs its own files.
-        folders = [*self.folders, *(str(Path(folder).absolute()) for folder in self.folders)]
-        try:
-            return capture(target, earlier.folders if earlier else folders, version)
-        except MissingModuleError:
-            if earlier:
-                return earlier
-            raise
+    files = {name: getattr(sys.modules.get(name), "__file__", None) for name in sorted(names)}
+    return list(dict.fromkeys(str(root_of(name, file)) for name, file in files.items() if file))

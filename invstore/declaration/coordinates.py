@@ -12,7 +12,7 @@ def layout_of(experiment: Experiment, records: list[SettingRecord]) -> Layout:
         along: tuple[str, ...] = (key,) if key in experiment.dimensions else ()
         if key in experiment.parts:
             coordinates |= _part_coordinates(
-                key, along, experiment.parts[key], experiment.numbers["beta"]
+                key, along, experiment.parts[key], experiment.numbers.get("beta", [])
             )
         else:
             numbers = experiment.numbers[key]

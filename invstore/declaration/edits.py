@@ -8,8 +8,8 @@ from typing import Any, Protocol
 
 from invstore.declaration.experiment import Experiment
 from invstore.declaration.files import MissingArrayError
-from invstore.declaration.reading import read
-from invstore.declaration.values import digest, word
+from invstore.declaration.reading import read, seen_from
+from invstore.declaration.values import digest, plain, word
 from invstore.errors import InputError
 
 _log = logging.getLogger("invstore")
@@ -24,12 +24,9 @@ class Declared(Protocol):
 
 
 def origin(experiment: Experiment, folder: Path) -> str | None:
-    """Its file, if it has one, as seen from the folder. So the two may move together."""
-    if not os.path.isfile(experiment.origin):  # noqa: PTH113 - never raises.
-        return None
-    file, folder = Path(experiment.origin).resolve(), folder.resolve()
-    is_near = file.anchor == folder.anchor  # On Windows no relative path leads to another drive.
-    return (file.relative_to(folder, walk_up=True) if is_near else file).as_posix()
+    """Its file, if it has one."""
+    is_file = os.path.isfile(experiment.origin)  # noqa: PTH113 - never raises.
+    return seen_from(folder, Path(experiment.origin)) if is_file else None
 
 
 def refuse_edited(
@@ -40,13 +37,15 @@ def refuse_edited(
     A file may lag behind the revisions that a program has declared since.
     """
     last = max((i for i, revision in enumerate(revisions) if revision.origin), default=0)
-    texts = {digest(revision.declaration) for revision in revisions[last:]}
+    # Format 1 kept no origin, and spelt 1.0 as 1.
+    spelt: Callable[[Any], Any] = digest if revisions[last].origin else plain
+    texts = [spelt(revision.declaration) for revision in revisions[last:]]
     files = {Path(f"{name}.{suffix}").resolve() for suffix in ("toml", "json")}
     files |= {(folder / own).resolve()} if (own := revisions[last].origin) else set()
     for file in sorted(filter(Path.is_file, files)):
         problem = f"{file} has changed since {name} was declared."
         try:
-            if not _declares(file, name) or digest(parse(file).packed[0]) in texts:
+            if not _declares(file, name) or spelt(parse(file).packed[0]) in texts:
                 continue
         except MissingArrayError as error:  # The store has the array, and needs no file.
             _log.warning("%s So the stored declaration runs, whatever that file says.", error)

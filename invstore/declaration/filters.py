@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from invstore.declaration.values import number, plain, shown, word
 from invstore.errors import InputError
 
-_NUMERIC = ("beta", "n", "seed", "revision")
+_NUMERIC = ("seed", "revision")
 _VERBATIM = ("experiment", "label")
 
 
@@ -59,7 +59,7 @@ def _keyword(name: str, value: Any) -> Filter:
             numbers.add(entry in (True, "true"))
         elif isinstance(entry, str) and name not in _NUMERIC:
             texts |= {entry, word(entry)}
-            if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", entry):
+            if re.fullmatch(r"[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|inf)", entry):
                 numbers.add(_number(name, entry))
         else:
             numbers.add(_number(name, entry))

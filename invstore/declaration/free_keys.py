@@ -1,4 +1,4 @@
-"""The priors and other keys of a user's own model, which are free-form."""
+"""The keys of a user's own model, which are free-form."""
 
 import math
 from collections.abc import Sequence
@@ -7,12 +7,13 @@ from functools import cache
 from typing import Any
 
 from invstore.declaration.axes import distinct
+from invstore.declaration.records import FUNCTION, WHOLE
 from invstore.declaration.values import digest, entries, shown
 from invstore.declaration.variants import TIE, Entry, Variant, check_label, labelled
 from invstore.engine.part import Part
 from invstore.errors import InputError
 
-_ARRAYS = ("values", "x")
+_ARRAYS = (WHOLE, "x")
 # Names that a dataset, a query or the call itself has a use for.
 _TAKEN = (
     *("rng", "seed", "status", "configuration", "experiment", "revision", "label"),
@@ -26,10 +27,11 @@ class Choice(Variant):
     """One value of a free-form key. A table has its entries as parameters."""
 
     given: Any
+    has_beta: bool
 
     @property
     def ties(self) -> list[str]:
-        return ["smoothness"] if self.parameters.get("smoothness") == TIE else []
+        return ["smoothness"] if self.has_beta and self.parameters.get("smoothness") == TIE else []
 
     @property
     def argument(self) -> Any:
@@ -43,7 +45,7 @@ def read_keys(text: dict[str, Any]) -> tuple[dict[str, list[Any]], dict[str, lis
     for key, value in text.items():
         if not key.isidentifier() or key.startswith("_") or key in _TAKEN:
             raise InputError(f"{shown(key)} cannot be the name of a key. Choose another.")
-        _require_finite(value, key)
+        _refuse_nan(value, key)
         given = entries(value, key)
         if all(type(entry) in (int, float) for entry, _ in given):
             numbers[key] = distinct(given)
@@ -56,11 +58,14 @@ def read_keys(text: dict[str, Any]) -> tuple[dict[str, list[Any]], dict[str, lis
     return numbers, declared
 
 
-def expand(key: str, declared: Sequence[Entry]) -> list[Variant]:
+def expand(key: str, declared: Sequence[Entry], has_beta: bool) -> list[Variant]:
     tables = [list(entry.tables()) for entry in declared]
     given = [table.pop(_VALUE, {}) for own in tables for table in own]
     variants = labelled(key, list(zip(declared, tables, strict=True)))
-    return [Choice(v.label, v.part, v.parameters, g) for v, g in zip(variants, given, strict=True)]
+    return [
+        Choice(v.label, v.part, v.parameters, g, has_beta)
+        for v, g in zip(variants, given, strict=True)
+    ]
 
 
 def _entry(key: str, value: Any, where: str) -> Entry:
@@ -72,6 +77,9 @@ def _entry(key: str, value: Any, where: str) -> Entry:
     table = dict(value)
     label, kind = table.pop("label", None), table.pop("kind", key)
     check_label(label, where)
+    if value.keys() - {"label"} == {FUNCTION, "code"}:
+        choices = {"code": [table.pop("code")], _VALUE: [table]}
+        return Entry(where, free_part(table[FUNCTION].rpartition(":")[2]), label, choices, False)
     if not (isinstance(kind, str) and kind.isprintable()):
         raise InputError(f"{where}.kind must be one line of text, not {shown(kind)}.")
     for name in table:
@@ -92,9 +100,11 @@ def free_part(kind: str) -> type[Part]:
     return type("Free", (Part,), {"kind": kind, "__module__": __name__})
 
 
-def _require_finite(value: Any, where: str) -> None:
-    if isinstance(value, float) and not math.isfinite(value):
-        raise InputError(f"{where} must be a finite number, not {shown(value)}.")
-    if isinstance(value, dict | list):
-        for entry in value.values() if isinstance(value, dict) else value:
-            _require_finite(entry, where)
+def _refuse_nan(value: Any, where: str) -> None:
+    """It equals nothing, and so could label nothing. An array may hold it."""
+    if isinstance(value, float) and math.isnan(value):
+        raise InputError(f"{where} cannot be NaN. For a value that is absent, give a word or null.")
+    if isinstance(value, dict):
+        value = [entry for name, entry in value.items() if name not in _ARRAYS]
+    for entry in value if isinstance(value, list) else ():
+        _refuse_nan(entry, where)

@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from operator import methodcaller
@@ -20,7 +20,7 @@ from invstore.declaration.variants import flattened
 from invstore.engine.designs import Sizes
 from invstore.engine.part import Role, nested
 from invstore.engine.setting import KINDS, Setting
-from invstore.errors import InputError
+from invstore.errors import InputError, suggestion
 from invstore.theory.predictions import predict
 from invstore.theory.rate import Target
 
@@ -60,21 +60,28 @@ type Point = dict[str, Any]
 def expand(experiment: Experiment) -> Grid:
     if experiment.code and not experiment.has_own_model:
         hold_to_contract(experiment.parts, experiment.origin)
-    attachments = experiment.packed[1] | {code.digest: code.encode() for code in experiment.code}
+    attachments = experiment.packed[1] | {code.address: code.encode() for code in experiment.code}
     axes: dict[str, list[Any]] = dict(experiment.numbers)
     for key, variants in experiment.parts.items():
         packed = (arrays.pack(v.parameters, arrays.IN_A_SETTING, attachments) for v in variants)
         twins = zip(variants, packed, strict=True)
         axes[key] = [_Option(key, v, replace(v, parameters=p)) for v, p in twins]
-    keys, lacking = experiment.keys[:-1], cache(lambda rule: unmet_sizes(rule, axes["n"]))
-    record = _own if experiment.has_own_model else partial(_built_in, lacking=lacking)
+    sizes = axes.pop("n") if experiment.has_sizes else [0]
+    keys, lacking = (
+        [k for k in experiment.keys if k in axes],
+        cache(partial(unmet_sizes, sizes=sizes)),
+    )
+    own = partial(_own, bound={code.digest: code.bound for code in experiment.models})
+    record = own if experiment.has_own_model else partial(_built_in, lacking=lacking)
     records = []
     for values in itertools.product(*(axes[key] for key in keys)):
         point = dict(zip(keys, values, strict=True))
-        records.append(record(_each(point, methodcaller("at", point["beta"]))))
+        records.append(record(_each(point, methodcaller("at", point.get("beta")))))
+    if not experiment.has_own_model:
+        _require_metric(experiment, records)
     if all(record.unmet for record in records):
         _refuse_if_meaningless(records, experiment.origin)
-    return Grid(layout_of(experiment, records), records, axes["n"], attachments)
+    return Grid(layout_of(experiment, records), records, sizes, attachments)
 
 
 def parameter_names() -> set[str]:
@@ -94,6 +101,13 @@ def _refuse_if_meaningless(records: list[SettingRecord], origin: str) -> None:
     reasons = [replace(Setting.from_plain(record.plain), beta=100).unmet() for record in records]
     if all(reasons):
         raise InputError(f"{origin}: no configuration has a meaning: {reasons[0]}.")
+
+
+def _require_metric(experiment: Experiment, records: list[SettingRecord]) -> None:
+    known = dict.fromkeys(name for record in records for name in record.variables)
+    if experiment.precision and (metric := experiment.precision.metric) not in known:
+        hint = suggestion(metric, known)
+        raise InputError(f"{experiment.origin}: seeds.metric cannot be {metric}. {hint}")
 
 
 def _built_in(point: Point, lacking: Callable[[Sizes], dict[int, str]]) -> SettingRecord:
@@ -119,13 +133,16 @@ def _built_in(point: Point, lacking: Callable[[Sizes], dict[int, str]]) -> Setti
     )
 
 
-def _own(point: Point) -> SettingRecord:
+def _own(point: Point, bound: Mapping[str, str | None]) -> SettingRecord:
     model, given = point["model"].packed.table, {k: v for k, v in point.items() if k != "model"}
     plain = {"model": model, "arguments": _each(given, lambda option: option.variant.argument)}
     packed = {"model": model, "arguments": _each(given, lambda option: option.packed.argument)}
     # A number is found as a number, also where it shares its list with words.
     numbers = {key: v for key, v in packed["arguments"].items() if type(v) in (int, float)}
-    return SettingRecord(*identify_own(packed), plain, packed, _parameters(point | numbers), "own")
+    identity, family = identify_own(packed)
+    # Two partials of one function are two models, of which neither outdates the other.
+    family = digest([family, values]) if (values := bound[model["code"]]) else family
+    return SettingRecord(identity, family, plain, packed, _parameters(point | numbers), "own")
 
 
 def _each(point: Point, view: Callable[[_Option], Any]) -> dict[str, Any]:

@@ -77,6 +77,14 @@ class Library(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         """A stored setting as an engine needs it: with its arrays, and its own parts loaded."""
         return dict(self.unpack(self.with_parts(stored)))
 
+    def owners(self, table: Mapping[str, Any]) -> frozenset[str]:
+        """The digests of the code that computes a stored setting: its model, or its own parts."""
+        if "arguments" in table:
+            return frozenset([table["model"]["code"]])
+        inner = (self.owners(own) for own in table.values() if isinstance(own, Mapping))
+        kind = table.get("kind")
+        return frozenset([self._digests[kind]] if kind in self._digests else []).union(*inner)
+
     def obstacles(self) -> list[str]:
         """Why this process cannot run what was captured: its Python, or its installed modules."""
         names = sorted(self._modules.keys() - self._shipped)

@@ -22,8 +22,7 @@ def listing(attachments: Mapping[str, bytes]) -> str:
 def _pieces(code: Code) -> Iterator[str]:
     if code.pickled:
         absent = "# It was stored without its text, which only its notebook or script has."
-        text = getattr(code, "text", None)
-        yield f"# {code.name}, from a notebook or a script\n{text or absent}"
+        yield f"# {code.name}, from a notebook or a script\n{code.text or absent}"
     first = code.name.partition(":")[0]
     for name in sorted(code.modules, key=lambda name: (name != first, name)):
         module = code.modules[name]

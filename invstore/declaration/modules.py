@@ -57,9 +57,19 @@ def locate(name: str, folders: Sequence[str]) -> ModuleSpec | None:
         return None
 
 
+def is_library(name: str) -> bool:
+    """Whether the module comes with Python or is installed."""
+    top = name.partition(".")[0]
+    return top in sys.stdlib_module_names or bool((spec := locate(top, [])) and is_installed(spec))
+
+
 def is_installed(spec: ModuleSpec) -> bool:
     place = spec.origin or next(iter(spec.submodule_search_locations or []), "")
-    return any(folder in _libraries() for folder in Path(place).resolve().parents)
+    return is_in_library(Path(place))
+
+
+def is_in_library(file: Path) -> bool:
+    return any(folder in _libraries() for folder in file.resolve().parents)
 
 
 @cache
@@ -82,11 +92,11 @@ def _read(name: str, spec: ModuleSpec) -> tuple[Module, list[str]]:
         tree = ast.parse(source, path)
     except (OSError, SyntaxError, ValueError) as error:
         raise InputError(f"{path} cannot be read as Python: {error}.") from None
-    module = Module(path, folders, None if is_installed(spec) else source, digest(_essence(tree)))
-    return module, list(_imports(tree, name if folders else name.rpartition(".")[0]))
+    module = Module(path, folders, None if is_installed(spec) else source, digest(essence(tree)))
+    return module, list(imports(tree, name if folders else name.rpartition(".")[0]))
 
 
-def _imports(tree: ast.AST, package: str) -> Iterator[str]:
+def imports(tree: ast.AST, package: str) -> Iterator[str]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -96,15 +106,15 @@ def _imports(tree: ast.AST, package: str) -> Iterator[str]:
             yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
 
 
-def _essence(node: Any) -> Any:
+def essence(node: Any) -> Any:
     """A tree less its docstrings, and less the empty fields in which versions of Python differ."""
     if isinstance(node, list):
-        return [_essence(entry) for entry in node if not _is_prose(entry)]
+        return [essence(entry) for entry in node if not _is_prose(entry)]
     if isinstance(node, ast.Constant):
         return ascii(node.value)
     if not isinstance(node, ast.AST):
         return node
-    fields = {name: _essence(value) for name, value in ast.iter_fields(node)}
+    fields = {name: essence(value) for name, value in ast.iter_fields(node)}
     if not fields.get("is_lazy"):  # An ordinary import has 0 there, from Python 3.15 on.
         fields.pop("is_lazy", None)
     return [type(node).__name__, {k: v for k, v in fields.items() if v not in (None, [])}]

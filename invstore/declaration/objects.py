@@ -3,9 +3,8 @@
 import dis
 import functools
 import hashlib
-import io
+import os
 import sys
-from annotationlib import Format, ForwardRef, get_annotations
 from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -13,7 +12,8 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from invstore.declaration.bytecode import PYTHON, globals_of
+from invstore.declaration.bytecode import definition, globals_of
+from invstore.declaration.modules import essence, imports
 from invstore.declaration.values import digest
 
 # What Python and its libraries keep on a class for themselves.
@@ -31,47 +31,14 @@ def importable_name(target: Any) -> str | None:
     return f"{module}:{name}" if found is target else None
 
 
-def pickled_by_value(target: Any) -> tuple[bytes, str | None]:
-    """The pickle, and this Python if it holds bytecode, which would crash any other."""
-    file = io.BytesIO()
-    _Pickler(file).dump(target)
-    content = file.getvalue()
-    return content, PYTHON if b"CodeType" in content else None
-
-
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, value: Any) -> Any:
-        if value is _global_generator():
-            return _global_generator, ()
-        # A function under `functools.cache` would go by its name, which no worker knows.
-        if isinstance(value, functools._lru_cache_wrapper) and not importable_name(value):
-            return _cached, (value.__wrapped__, value.cache_parameters())
-        if isinstance(value, ForwardRef):  # It would take all of its notebook along.
-            return ForwardRef, (value.__forward_arg__,)
-        if isinstance(value, FunctionType) and not importable_name(value):
-            value = _resolved(value)
-        recipe = super().reducer_override(value)
-        # Cloudpickle drops a class's annotations, from which a subclass takes its parameters.
-        is_sent = isinstance(value, type) and recipe is not NotImplemented
-        if is_sent and vars(value).get("__annotate_func__"):
-            members, _ = recipe[2]
-            members["__annotations__"] = get_annotations(value, format=Format.FORWARDREF)
-        return recipe
-
-
-def _resolved(function: FunctionType) -> FunctionType:
-    """The function with its lazy imports done, and annotations as text if they cannot travel."""
-    list(globals_of(function))
-    try:
-        cloudpickle.dumps(function.__annotations__)
-    except Exception:  # Such as for a name that is imported under TYPE_CHECKING.
-        twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
-        for name in "__name__", "__qualname__", "__module__", "__doc__", "__dict__":
-            setattr(twin, name, getattr(function, name))
-        twin.__defaults__, twin.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
-        twin.__annotations__ = get_annotations(function, format=Format.STRING)
-        return twin
-    return function
+def bound_values(target: Any) -> list[Any]:
+    """What makes it another model than its siblings, and no other version of one."""
+    if isinstance(target, functools.partial):
+        return [*target.args, *sorted(target.keywords.items()), *bound_values(target.func)]
+    if not isinstance(target, FunctionType):
+        return [] if isinstance(target, type) else [getattr(target, "__self__", target)]
+    values = [cell.cell_contents for cell in target.__closure__ or ()]
+    return [target] if target.__name__ == "<lambda>" else values
 
 
 # Stored pickles call these two by name.
@@ -88,11 +55,12 @@ class Survey:
     """Hashes an object with every function and value that it reaches, as they are now.
 
     It stops at what can be imported, and notes those `modules`. A function counts by its
-    instructions, since its text may be gone or may have changed since it was run.
+    syntax tree, which is the same under every Python, or by its instructions if its text has gone.
     """
 
     def __init__(self, target: Any) -> None:
         self.modules = set[str]()
+        self.texts: list[str] = []
         self._open: list[int] = []
         self._code: dict[Any, int] = {}
         self.digest = digest(self._describe(target))
@@ -102,6 +70,8 @@ class Survey:
             return ascii(value)
         if value is _global_generator():
             return "NumPy's global generator"
+        if isinstance(value, type(os.environ)):
+            return "the environment"
         if isinstance(value, ModuleType):
             self.modules.add(value.__name__)
             return ["module", value.__name__]
@@ -123,6 +93,8 @@ class Survey:
         if type(value) in (list, tuple) or _is_set(value):
             yield from value
         elif type(value) is dict:
+            if _is_environment(value):
+                raise ValueError("it would store a copy of the environment, with its passwords")
             yield from value.items()
         elif type(value) is np.ndarray and not value.dtype.hasobject:
             yield from (str(value.dtype), value.shape, hashlib.sha256(value.tobytes()).digest())
@@ -131,7 +103,7 @@ class Survey:
         elif isinstance(value, FunctionType):
             used = list(globals_of(value))
             self.modules |= {module.__name__ for _, values in used for module in values[1:]}
-            yield {name: values[0] for name, values in used}
+            yield dict(sorted({name: values[0] for name, values in used}.items()))
             yield [cell.cell_contents for cell in value.__closure__ or ()]
             yield from (value.__code__, value.__defaults__, value.__kwdefaults__, vars(value))
         elif isinstance(value, type):
@@ -148,6 +120,11 @@ class Survey:
             yield from _reduced(value)
 
     def _instructions(self, code: CodeType) -> Iterator[Any]:
+        if found := definition(code):
+            self.texts.append(found[1])
+            self.modules |= set(imports(found[0], ""))
+            yield digest(essence(found[0]))
+            return
         yield code.co_varnames, code.co_argcount, code.co_kwonlyargcount, code.co_exceptiontable
         for step in dis.get_instructions(code):
             if step.opname == "IMPORT_NAME":
@@ -155,6 +132,11 @@ class Survey:
             elif step.opname == "IMPORT_FROM":
                 self.modules |= {f"{module}.{step.argval}" for module in code.co_names}
             yield step.opname, step.argval
+
+
+def _is_environment(table: dict[Any, Any]) -> bool:
+    same = (isinstance(own := table.get(name), str) and own == v for name, v in os.environ.items())
+    return 2 * len(table) > len(os.environ) and 2 * sum(same) > len(os.environ)
 
 
 def _is_set(value: Any) -> bool:

@@ -1,13 +1,18 @@
 """Finds the functions that a declaration names as its model."""
 
 import inspect
+import re
 from annotationlib import Format
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from invstore.declaration.code import Code, Finder
+from invstore.declaration.code import NAME, Code
+from invstore.declaration.finder import Finder
 from invstore.declaration.free_keys import free_part
 from invstore.declaration.library import Library
+from invstore.declaration.records import FUNCTION
 from invstore.declaration.values import entries, plain, require_known
 from invstore.declaration.variants import Entry, check_label
 from invstore.errors import InputError, suggestion
@@ -36,11 +41,10 @@ def read_models(value: Any, version: Any, finder: Finder) -> Models:
         check_label(table.get("label"), where)
         if not is_model(table):
             raise InputError(f"{where} is built in, and cannot share a list with your own model.")
-        try:
-            code = finder.find(table, plain(table.get("version", version), "version"))
-        except InputError as error:
-            raise InputError(f"{where}: {error}") from None
-        table |= {"kind": code.name} | ({"code": code.digest} if code.pickled else {})
+        with _at(where):
+            own_version = plain(table.get("version", version), "version")
+            code = finder.find(table["kind"], table.get("code"), own_version)
+        table |= {"kind": code.name} | ({"code": code.address} if code.is_pinned else {})
         texts.append(table if len(table) > 1 else code.name)
         choices = {"code": [code.digest]}
         declared.append(Entry(where, free_part(code.name), table.get("label"), choices, False))
@@ -48,16 +52,68 @@ def read_models(value: Any, version: Any, finder: Finder) -> Models:
     return Models(texts if is_list else texts[0], declared, tuple(captured))
 
 
-def check_calls(code: Sequence[Code], keys: Sequence[str]) -> None:
-    """Imports each function, and refuses one that does not take these keys."""
-    library = Library(code)
-    for entry in code:
+class Functions:
+    """Finds the functions, and any other objects, that stand among the values of keys."""
+
+    def __init__(self, finder: Finder) -> None:
+        self._finder, self.code = finder, list[Code]()
+
+    def read(self, value: Any, where: str) -> tuple[Any, Any]:
+        """The value as a declaration spells it, and with the hash of each function in it."""
+        return self._named(plain(value, where, lambda own, _: _Object(own)), where)
+
+    def _named(self, value: Any, where: str) -> tuple[Any, Any]:
+        if isinstance(value, list) and not {dict, list, _Object}.isdisjoint(map(type, value)):
+            pairs = [self._named(*entry) for entry in entries(value, where)]
+            return [text for text, _ in pairs], [hashed for _, hashed in pairs]
+        table = {FUNCTION: value} if isinstance(value, _Object) else value
+        if not isinstance(table, dict):
+            return value, value
+        target = table.get(FUNCTION)
+        is_named = isinstance(target, str) and ("code" in table or re.fullmatch(NAME, target))
+        if (is_named or isinstance(target, _Object)) and table.keys() <= {
+            FUNCTION,
+            "code",
+            "label",
+        }:
+            with _at(where):
+                code = self._finder.find_value(getattr(target, "itself", target), table.get("code"))
+            self.code.append(code)
+            text = (
+                table | {FUNCTION: code.name} | ({"code": code.address} if code.is_pinned else {})
+            )
+            return text, text | {"code": code.digest}
+        both = {key: self._named(entry, f"{where}.{key}") for key, entry in table.items()}
+        return {key: own[0] for key, own in both.items()}, {
+            key: own[1] for key, own in both.items()
+        }
+
+
+@dataclass(frozen=True)
+class _Object:
+    itself: Any
+
+
+@contextmanager
+def _at(where: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+
+
+def check_calls(models: Sequence[Code], values: Sequence[Code], keys: Sequence[str]) -> None:
+    """Imports each function, and refuses a model that does not take these keys."""
+    library = Library([*models, *values])
+    for entry in (*models, *values):
         try:
             function = library.load(entry.digest)
+            if entry not in models:
+                continue
             signature = inspect.signature(function, annotation_format=Format.STRING)
         except (Exception, SystemExit) as error:
             cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-            raise InputError(f"model: {entry.name} cannot be loaded: {cause}") from None
+            raise InputError(f"{entry.name} cannot be loaded: {cause}") from None
         takes = list(signature.parameters.values())
         if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in takes):
             names = [parameter.name for parameter in takes]

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from invstore.declaration.code import Code, Finder
+from invstore.declaration.code import Code
+from invstore.declaration.finder import Finder
 from invstore.declaration.library import Library
 from invstore.declaration.values import word
 from invstore.declaration.variants import Variant
@@ -46,7 +47,7 @@ class OwnParts:
             part, table["kind"] = kind, next(name for name in role if role[name] is kind)
         elif isinstance(kind, type) or (isinstance(kind, str) and ":" in kind):
             code, table["kind"] = self._load(table, role, where)
-            table |= {"code": code.digest} if code.pickled else {}
+            table |= {"code": code.address} if code.is_pinned else {}
             part = role[table["kind"]]
         elif isinstance(kind, str) and word(kind) in role:
             part = role[word(kind)]
@@ -57,7 +58,7 @@ class OwnParts:
 
     def _load(self, table: Mapping[str, Any], role: Role, where: str) -> tuple[Code, OwnKind]:
         try:
-            code = self._finder.find(table, None)
+            code = self._finder.find(table["kind"], table.get("code"))
             library = self._libraries.setdefault(code.name, Library([code]))
             if code.digest not in library.code:
                 raise InputError(f"another class is named {code.name} too.")

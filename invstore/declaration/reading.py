@@ -52,6 +52,14 @@ def nearby(path: Path) -> list[str]:
     return [*shipped_studies(), *sorted(files)]
 
 
+def seen_from(folder: Path, path: Path) -> str:
+    """A relative path, so that the two may move together. None leads to another drive."""
+    folder, path = folder.resolve(), path.resolve()
+    return (
+        path.relative_to(folder, walk_up=True) if path.anchor == folder.anchor else path
+    ).as_posix()
+
+
 def _table(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     table: dict[str, Any] = {}
     for key, value in pairs:

@@ -13,6 +13,9 @@ from invstore.seeds import Seeds
 # In the order of the dataset's dimensions.
 AXES = ("model", "operator", "design", "truth", "norm", "sigma", "level", "prior", "beta", "n")
 
+# In the arguments of a user's model, the keys of the tables that stand for a function and an array.
+FUNCTION, WHOLE = "function", "values"
+
 
 class SettingRecord(NamedTuple):
     """A configuration less its sample size."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from invstore.declaration.axes import adapter
 from invstore.declaration.experiment import DEFAULTS, REQUIRED
+from invstore.declaration.precision import Precision
 from invstore.declaration.records import AXES
 from invstore.declaration.variants import TIE, is_array, tied
 from invstore.engine.part import Part, Role, nested
@@ -24,7 +25,8 @@ def json_schema() -> Schema:
             properties[key]["default"] = DEFAULTS[key]
     steps = {"from": size, "to": size, "points": count}
     properties["n"]["anyOf"].append(_table(steps, list(steps)))
-    properties["seeds"] = {"anyOf": [count, _list(adapter("seeds").json_schema())]}
+    precision = Precision.model_json_schema() | {"additionalProperties": False}
+    properties["seeds"] = {"anyOf": [count, _list(adapter("seeds").json_schema()), precision]}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "An invstore declaration",

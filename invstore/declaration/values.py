@@ -7,7 +7,6 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
 
 from invstore.errors import InputError, suggestion
 
@@ -39,29 +38,37 @@ def word(text: str) -> str:
     return re.sub(r"[\s-]+", "_", text.strip().lower())
 
 
-def plain(value: Any, where: str = "", spell: Callable[[str], str] = word, depth: int = 0) -> Any:
-    """The value in JSON's types, with its numbers and keys in their one spelling."""
-    if hasattr(value, "__array__"):
+def plain(
+    value: Any, where: str = "", other: Callable[[Any, str], Any] | None = None, depth: int = 0
+) -> Any:
+    """The value in JSON's types, with its numbers and keys in their one spelling.
+
+    Given a function that spells any `other` object, numbers and keys stay as they were written.
+    """
+    if hasattr(value, "__array__") and not callable(value):
         array = np.asarray(value)
         refuse_long(array.size, where)
         value = array.tolist()
     if value is None or isinstance(value, str | int):
         return value
+    spelt = float if other else number
     if isinstance(value, float):
-        return number(value)
+        return spelt(value)
     if depth > _MAX_DEPTH:
         raise InputError(f"{where} is nested too deeply.")
     if isinstance(value, Mapping):
         table: dict[str, Any] = {}
         for given, entry in value.items():
-            key = spell(str(given))
+            key = str(given) if other else word(str(given))
             if key in table:
                 raise InputError(f"{inside(where, key)} is given twice.")
-            table[key] = plain(entry, inside(where, key), spell, depth + 1)
+            table[key] = plain(entry, inside(where, key), other, depth + 1)
         return table
     if isinstance(value, Sequence) and not isinstance(value, bytes):
         refuse_long(len(value[: MAX_LIST + 1]), where)  # A range may be too long to have a length.
-        return [number(v) if type(v) is float else plain(v, where, spell, depth + 1) for v in value]
+        return [spelt(v) if type(v) is float else plain(v, where, other, depth + 1) for v in value]
+    if other:
+        return other(value, where)
     raise InputError(f"{where} must be a number, text, a list or a table, not {value!r}.")
 
 
@@ -97,6 +104,8 @@ def require_known(table: Mapping[str, Any], known: Collection[str], where: str, 
 
 def checked[T](validate: Callable[[Any], T], value: Any, where: str) -> T:
     """The result of a pydantic validator, whose complaint becomes one sentence."""
+    from pydantic import ValidationError  # Only here, so that a worker starts without it.
+
     try:
         return validate(value)
     except ValidationError as failure:

@@ -10,6 +10,7 @@ import numpy as np
 
 from invstore.execution import blocks
 from invstore.execution.blocks import Block, Report
+from invstore.execution.lanes import Step
 from invstore.seeds import Seeds, Span, gaps
 from invstore.storage.outcomes import Configuration
 
@@ -28,6 +29,7 @@ class Job:
     capacity: int = _MAX_CELLS  # In seeds for each block. A guess until a block has measured it.
     blocks: int = 0  # Cut from it so far.
     deaths: int = 0  # How often in a row the cluster gave it up because its workers died.
+    is_singly: bool = False  # Whether one of its seeds has ended a process, and is to be found.
 
     @property
     def cells(self) -> int:
@@ -43,15 +45,18 @@ class Backlog:
         # Shuffled, so that early progress predicts the rest and two runs start in different places.
         self._random.shuffle(jobs)
         self.jobs, self.cells = deque(jobs), sum(job.cells for job in jobs)
+        self._later = deque[Job]()  # Of configurations in which a cell has been slow or fatal.
         self.skipped = 0  # Cells that another run has computed.
         self._own = {c.id for job in jobs for c in job.configurations}
         self._elsewhere: dict[int, list[Span]] = {}
 
     def __bool__(self) -> bool:
-        return bool(self.jobs)
+        return bool(self.jobs or self._later)
 
     def take(self, idle: int) -> tuple[Job, Block]:
         """The next job, cut so that there is some for each of the idle workers."""
+        if not self.jobs:
+            self.jobs.append(self._later.popleft())
         job = self.jobs.popleft()
         seeds, wanted = job.last - job.first, idle - len(self.jobs)
         share = math.ceil(len(job.configurations) / math.ceil(max(1, wanted) / seeds))
@@ -68,14 +73,28 @@ class Backlog:
 
     def block(self, job: Job, seconds: float) -> Block:
         last = min(job.last, job.first + _MAX_CELLS)
-        return Block(job.configurations, self.seeds[job.first : last], seconds)
+        return Block(
+            job.configurations, self.seeds[job.first : last], seconds, is_singly=job.is_singly
+        )
 
     def settle(self, job: Job, report: Report) -> None:
         """Takes back the seeds and the configurations that the job's block did not reach."""
         reached = job.configurations[: report.configurations]
         rest = Job(reached, job.first + report.seeds, job.last, report.capacity, job.blocks)
+        rest = replace(rest, is_singly=report.crashed)
         self._put(rest, at_front=job.capacity < _MAX_CELLS)
         self._put(Job(job.configurations[report.configurations :], job.first, job.last))
+
+    def detach(self, job: Job, step: Step) -> Job:
+        """Takes back all of the job but this step, which it returns."""
+        others = list(job.configurations)
+        own = replace(job, configurations=(others.pop(step.lane),), deaths=0)
+        first, last = job.first + step.first, job.first + step.first + step.seeds
+        self._put(replace(own, configurations=tuple(others)))
+        self._put(replace(own, last=first))
+        # Its further seeds may be as slow, and would then hold up every worker.
+        self._later.extend(self._trimmed(replace(own, first=last)) if last < job.last else [])
+        return replace(own, first=first, last=last)
 
     def give_back(self, job: Job) -> None:
         self._put(job, at_front=True)
@@ -90,6 +109,7 @@ class Backlog:
         for own in shared:
             places = map(tuple, self.seeds.place(np.array(news[own])).tolist())
             self._elsewhere[own] = _union([*self._elsewhere.get(own, []), *places])
+        self._later = deque(part for job in self._later for part in self._trimmed(job))
         jobs = [part for job in self.jobs for part in self._trimmed(job)]
         limit = sum(job.cells for job in jobs) // _PIECES
         jobs = [piece for job in jobs for piece in _pieces(job, limit)]

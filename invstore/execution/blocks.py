@@ -2,36 +2,26 @@
 
 import sys
 import time
-import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from threadpoolctl import ThreadpoolController
 
 from invstore.declaration.library import Library
-from invstore.errors import InvstoreError
-from invstore.execution.returns import Tray, Values
+from invstore.execution.lanes import Engine, Lane, Step, Watch
+from invstore.execution.repeats import Audit, Findings
+from invstore.execution.usage import Usage
 from invstore.seeds import Ints
-from invstore.storage.outcomes import Configuration, Failure, Outcome
+from invstore.storage.outcomes import Configuration, Outcome
 
 # How long a block should take: long beside a task's overhead, short beside a user's patience.
 SECONDS = 0.3
 # Preparing is repeated in every block, so a block computes at least this many times as long.
 _AMORTISATION = 8
 _MAX_NUMBERS = 2**22
-
-Compute = Callable[[Ints], Values]
-
-
-class Engine(Protocol):
-    """Turns a configuration into a function from seeds to named arrays. One serves one block."""
-
-    @property
-    def batch(self) -> int:
-        """How many seeds to pass at once."""
-
-    def prepare(self, setting: Mapping[str, Any], n: int, /) -> Compute: ...
+# So many cells that return what cannot be stored, with no other among them, are no accident.
+MALFORMED = 10
 
 
 class Kit(NamedTuple):
@@ -40,6 +30,12 @@ class Kit(NamedTuple):
     engine: Callable[[], Engine]
     library: Library = Library()
     versions: Callable[[], dict[str, str]] = dict  # A worker must give what the driver does.
+    timeout: float | None = None  # In seconds for a cell.
+
+    @property
+    def needs_guard(self) -> bool:
+        """Whether its cells may crash, hang, or have to be stopped."""
+        return bool(self.library.code or self.timeout)
 
 
 class Block(NamedTuple):
@@ -48,87 +44,72 @@ class Block(NamedTuple):
     configurations: tuple[Configuration, ...]
     seeds: Ints
     seconds: float
+    is_audited: bool = False  # Whether its first cells are computed twice.
+    is_singly: bool = False  # Whether the engine gets one seed at a time.
 
 
 class Report(NamedTuple):
-    """The outcomes of a block's first `configurations` on its first `seeds`."""
+    """The outcomes of the first `configurations` and `seeds` of a block, or of its `step`."""
 
     outcomes: list[Outcome]
     configurations: int
     seeds: int
     capacity: int  # How many seeds of these configurations fill a block.
-    crashed: bool = False  # Whether a cell ended the process that computed it.
+    step: Step | None = (
+        None  # The one that was slow or fatal. The rest of the block is left undone.
+    )
+    crashed: bool = False  # Whether that step ended the process that computed it.
+    malformed: int = 0  # Cells that returned what cannot be stored.
+    findings: Findings | None = None
+    usage: Usage | None = None
 
 
-def work(kit: Kit, block: Block) -> Report:
+def work(kit: Kit, block: Block, watch: Watch | None = None) -> Report:
     """Computes as much of the block as fits in its time. A cell that raises fails alone."""
+    watch, audit = watch or Watch(), Audit(block.seconds / 3) if block.is_audited else None
     with kit.library.active(), _threads(len(sys.modules)).limit(limits=1):
-        started = time.perf_counter()
-        engine, lanes = kit.engine(), list[_Lane]()
-        for configuration in block.configurations:
-            lanes.append(_Lane(engine, kit.library, configuration))
+        started, slow = time.perf_counter(), None
+        engine, lanes = kit.engine(), dict[int, Lane]()
+        for place, configuration in enumerate(block.configurations):
+            watch.begin(place, 0, block.seeds.size, is_preparing=True)
+            lanes[place] = Lane(engine, kit.library, configuration, watch, audit)
+            if watch.end():
+                slow, lanes = Step(place, 0, block.seeds.size), {place: lanes[place]}
             # What takes long to prepare is also large, so this bounds the memory too.
-            if time.perf_counter() - started > block.seconds / 2:
+            if slow or time.perf_counter() - started > block.seconds / 2:
                 break
         ready = time.perf_counter()
         budget = max(block.seconds, _AMORTISATION * (ready - started))
         done, numbers, elapsed = 0, 0, 0.0
         # The slack lets a block that was sized by the last one's speed finish.
         while done < block.seeds.size and elapsed < 1.25 * budget and numbers < _MAX_NUMBERS:
-            seeds = block.seeds[done : done + engine.batch]
-            for count, lane in enumerate(lanes, 1):
+            seeds = block.seeds[done : done + (1 if block.is_singly else engine.batch)]
+            for count, (place, lane) in enumerate(lanes.items(), 1):
+                watch.begin(place, done, seeds.size)
                 numbers += lane.advance(seeds)
-                # Cells this slow are better spread over the workers.
-                if not done and time.perf_counter() - ready > 3 * budget:
-                    lanes = lanes[:count]
+                if watch.end() and not slow:
+                    step, outcomes = Step(place, done, seeds.size), lane.outcomes(seeds[0])
+                    return Report(
+                        outcomes, 1, seeds.size, seeds.size, step, False, *_found([lane], audit)
+                    )
+                # Cells this slow or this large are better spread over the workers.
+                if not done and (
+                    time.perf_counter() - ready > 3 * budget or numbers > _MAX_NUMBERS
+                ):
+                    lanes = dict(list(lanes.items())[:count])
                     break
             done, elapsed = done + seeds.size, time.perf_counter() - ready
-    outcomes = [outcome for lane in lanes for outcome in lane.outcomes()]
-    return Report(outcomes, len(lanes), done, max(1, int(done * min(budget / elapsed, 1e9))))
+            if done <= MALFORMED and MALFORMED <= done * len(lanes) == sum(
+                lane.malformed for lane in lanes.values()
+            ):
+                break
+    outcomes = [outcome for lane in lanes.values() for outcome in lane.outcomes()]
+    capacity = max(1, int(done * min(budget / elapsed, 1e9)))
+    return Report(outcomes, len(lanes), done, capacity, slow, False, *_found(lanes.values(), audit))
 
 
-def failure(configuration: int, seeds: Ints, error: BaseException) -> Failure:
-    reason = str(error) if isinstance(error, InvstoreError) else f"{type(error).__name__}: {error}"
-    return Failure(configuration, seeds, reason, "".join(traceback.format_exception(error)))
-
-
-class _Lane:
-    """One configuration's way through a block."""
-
-    def __init__(self, engine: Engine, library: Library, configuration: Configuration) -> None:
-        started, self._owner = time.perf_counter(), configuration.id
-        self._tray = Tray()
-        self._failures: list[Failure] = []
-        self._compute: Compute | BaseException
-        try:
-            self._compute = engine.prepare(library.setting(configuration.setting), configuration.n)
-        except (Exception, SystemExit) as error:
-            self._compute = error
-        self._seconds = time.perf_counter() - started
-
-    def advance(self, seeds: Ints) -> int:
-        """Returns how many numbers that gave."""
-        started = time.perf_counter()
-        numbers = self._attempt(seeds)
-        self._seconds += time.perf_counter() - started
-        return numbers
-
-    def outcomes(self) -> list[Outcome]:
-        return [*self._tray.results(self._owner, self._seconds), *self._failures]
-
-    def _attempt(self, seeds: Ints) -> int:
-        if isinstance(self._compute, BaseException):
-            self._failures.append(failure(self._owner, seeds, self._compute))
-            return seeds.size
-        try:
-            values = self._compute(seeds)
-        except (Exception, SystemExit) as error:
-            if seeds.size == 1:
-                self._failures.append(failure(self._owner, seeds, error))
-                return 1
-        else:
-            return self._tray.add(seeds, values)
-        return sum(map(self._attempt, seeds[:, None]))
+def _found(lanes: Iterable[Lane], audit: Audit | None) -> tuple[int, Findings | None]:
+    return sum(lane.malformed for lane in lanes), audit.findings() if audit else None
 
 
 @lru_cache(1)

@@ -27,8 +27,6 @@ _LOCAL = {
     "distributed.admin.system-monitor.gil.enabled": False,
     # A block is isolated after its worker's second death, not its fourth.
     "distributed.scheduler.allowed-failures": 1,
-    # A user's model may start processes of its own.
-    "distributed.worker.daemon": False,
     # Dask has glibc hand every freed array back to the system, and the next batch then spends
     # as long on page faults as on its arithmetic.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,

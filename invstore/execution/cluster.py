@@ -19,8 +19,9 @@ from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 
 from invstore.errors import InvstoreError
 from invstore.execution.backlog import Job
-from invstore.execution.blocks import SECONDS, Block, Kit, Report, failure, work
-from invstore.execution.isolation import isolated
+from invstore.execution.blocks import SECONDS, Block, Kit, Report, work
+from invstore.execution.guard import Guard
+from invstore.execution.lanes import Step, failure
 
 _WAIT_SECONDS = 0.25
 _ISOLATION_SECONDS = 60  # After a crash, every block is isolated for this long.
@@ -40,6 +41,7 @@ class Cluster:
 
     def __init__(self, kit: Kit, client: Client, checkpoint: Callable[[], None]) -> None:
         self._client, self._parcel, self._checkpoint = client, _Parcel(kit), checkpoint
+        self._needs_guard = kit.needs_guard
         self._out: dict[Any, tuple[Job, Block]] = {}
         self._fetching: dict[Any, Future[Any]] = {}
         self._completed: SimpleQueue[Any] = SimpleQueue()
@@ -53,6 +55,7 @@ class Cluster:
         self._undo.enter_context(_growing(self._client))
         try:
             self._client.register_plugin(self._parcel)
+            self._client.subscribe_topic(self._parcel.name, self._hear)
         except Exception as error:
             self.__exit__()
             raise InvstoreError(
@@ -68,6 +71,7 @@ class Cluster:
             future.release()
         if self._client.status == "running":
             with suppress(Exception):  # A worker may have just died.
+                self._client.unsubscribe_topic(self._parcel.name)
                 self._client.unregister_worker_plugin(self._parcel.name)
 
     @property
@@ -83,20 +87,25 @@ class Cluster:
         isolate = job.deaths > 0 or time.monotonic() - self._crashed < _ISOLATION_SECONDS
         # Loosely, or the block would wait for ever once those workers are gone.
         among = {"workers": list(self._accepted()), "allow_other_workers": True}
-        arguments = self._parcel.name, DataNode("cells", block), isolate
+        arguments = self._parcel.name, DataNode("cells", block), isolate or self._needs_guard
         future = self._client.submit(
             block_of_cells, *arguments, pure=False, **among if self._refused else {}
         )
         self._out[future] = job, block
         future.add_done_callback(self._completed.put)
 
-    def collect(self) -> tuple[Job, Report | None] | None:
+    def collect(self) -> tuple[Job, Report | Step | None] | None:
         self._checkpoint()
         self._mention_wait()
         try:
             future = self._completed.get(timeout=_WAIT_SECONDS)
         except Empty:
             return None
+        if isinstance(future, list):  # A worker's word of a slow step, which may have ended since.
+            key, *step = future
+            return next(
+                ((job, Step(*step)) for own, (job, _) in self._out.items() if own.key == key), None
+            )
         job, block = self._out[future]
         try:
             if not (fetch := self._fetched(future)):
@@ -125,6 +134,9 @@ class Cluster:
             return replace(job, deaths=job.deaths + 1), None
         failed = [failure(c.id, block.seeds, report) for c in block.configurations]
         return job, Report([*failed], len(failed), block.seeds.size, 1)
+
+    def _hear(self, event: tuple[float, Any]) -> None:
+        self._completed.put(list(event[1]))
 
     def _fetched(self, future: Any) -> Future[Any] | None:
         """Its result, if that comes in a moment. Or else the future joins the queue when it has.
@@ -196,6 +208,15 @@ class _Parcel(WorkerPlugin):
         self.name = f"invstore-{uuid.uuid4().hex}"
         self._content, self._versions = cloudpickle.dumps(kit), kit.versions()
         self._opened: Kit | str | None = None
+        self._guards: dict[int, Guard] = {}  # For each of the worker's threads.
+
+    def teardown(self, worker: object) -> None:
+        for guard in list(self._guards.values()):
+            guard.close()
+
+    def guard(self, kit: Kit) -> Guard:
+        thread = threading.get_ident()
+        return self._guards.get(thread) or self._guards.setdefault(thread, Guard(kit))
 
     def opened(self) -> Kit | str:
         """The kit, or the reason why this worker would give other numbers than the driver."""
@@ -216,10 +237,14 @@ class _Parcel(WorkerPlugin):
 _OPENING = threading.Lock()
 
 
-def block_of_cells(parcel: str, block: Block, isolate: bool) -> Report | Refusal:
+def block_of_cells(parcel: str, block: Block, is_guarded: bool) -> Report | Refusal:
     """The task. Its name is what Dask's dashboard shows."""
     worker = get_worker()
     plugin: Any = worker.plugins[parcel]
     if isinstance(kit := plugin.opened(), str):
         return Refusal(worker.address, kit)
-    return (isolated if isolate else work)(kit, block)
+    if not is_guarded:
+        return work(kit, block)
+    key = worker.get_current_task()
+    guard: Guard = plugin.guard(kit)
+    return guard.work(block, lambda step: worker.log_event(parcel, [key, *step]))

@@ -9,7 +9,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from invstore.execution.backlog import Backlog, Job
-from invstore.execution.blocks import Block, Kit
+from invstore.execution.blocks import Block, Kit, Report
 from invstore.execution.pools import Pool, pool_of
 from invstore.storage.outcomes import Result
 
@@ -63,6 +63,6 @@ def _cost(pool: Pool, job: Job, block: Block) -> float:
         if not pool.busy:
             pool.submit(job, block)
         job, report = pool.collect() or (job, None)
-        if report:
+        if isinstance(report, Report):
             seconds = sum(o.seconds for o in report.outcomes if isinstance(o, Result))
-            return seconds / (report.configurations * report.seeds)
+            return seconds / max(1, report.configurations * report.seeds)

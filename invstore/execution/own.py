@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from invstore.declaration.library import Library
-from invstore.execution.blocks import Compute
+from invstore.declaration.records import FUNCTION, WHOLE
+from invstore.execution.lanes import Compute
 from invstore.execution.returns import Values, variables
 from invstore.seeds import Ints
 
@@ -20,11 +21,16 @@ class OwnEngine:
 
     def prepare(self, setting: Mapping[str, Any], n: int) -> Compute:
         function, given = self._library.load(setting["model"]["code"]), setting["arguments"]
-        arguments = {**given, "beta": float(given["beta"]), "n": n}
+        arguments = {key: self._argument(key, value) for key, value in given.items()}
+        arguments |= {"n": n} if n else {}
+        if type(beta := given.get("beta")) is int:
+            arguments["beta"] = float(beta)
+        # By n and the seed alone, so that methods are compared on the same data.
+        size = arguments.get("n")
+        spawn_key = (size,) if type(size) is int and size >= 0 else ()
 
         def compute(seeds: Ints) -> Values:
-            # Keyed by n and the seed alone, so that priors are compared on the same data.
-            key = np.random.SeedSequence(seeds.item(), spawn_key=(n,))
+            key = np.random.SeedSequence(seeds.item(), spawn_key=spawn_key)
             # A function that draws from the global generators then gives the same cell each time.
             words = key.generate_state(4)
             np.random.seed(words[:2])  # noqa: NPY002
@@ -32,6 +38,18 @@ class OwnEngine:
             return variables(function(np.random.default_rng(key), **_copied(arguments)))
 
         return compute
+
+    def _argument(self, key: str, value: Any) -> Any:
+        """With the functions and the whole arrays that its tables stand for."""
+        if isinstance(value, list) and not {dict, list}.isdisjoint(map(type, value)):
+            return [self._argument("", entry) for entry in value]
+        if not isinstance(value, dict):
+            return value
+        if FUNCTION in value and value.get("code") in self._library.code:
+            return self._library.load(value["code"])
+        if value.keys() == {WHOLE} and key != "prior":
+            return np.array(value[WHOLE])
+        return {name: v if name == WHOLE else self._argument("", v) for name, v in value.items()}
 
 
 def _copied(value: Any) -> Any:
@@ -41,4 +59,4 @@ def _copied(value: Any) -> Any:
     if isinstance(value, list):
         is_flat = {dict, list}.isdisjoint(map(type, value))
         return list(value) if is_flat else list(map(_copied, value))
-    return value
+    return value.copy() if type(value) is np.ndarray else value

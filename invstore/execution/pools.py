@@ -1,4 +1,4 @@
-"""Where blocks run: on Dask's scheduler in this process, or on a distributed cluster."""
+"""Where blocks run: in this process, in guarded ones, or on a distributed cluster."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,6 +12,8 @@ from invstore import interrupts
 from invstore.execution.backlog import Job
 from invstore.execution.blocks import Block, Kit, Report, work
 from invstore.execution.clients import local_cluster
+from invstore.execution.lanes import Step
+from invstore.execution.processes import Processes
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -27,8 +29,11 @@ class Pool(Protocol):
 
     def submit(self, job: Job, block: Block) -> None: ...
 
-    def collect(self) -> tuple[Job, Report | None] | None:
-        """Waits a moment for any one block. A job without a report is to be submitted again."""
+    def collect(self) -> tuple[Job, Report | Step | None] | None:
+        """Waits a moment for any one block to end, or to be slow at a step.
+
+        A job that comes with neither is to be submitted again.
+        """
 
 
 class Inline:
@@ -59,9 +64,13 @@ class Inline:
 def pool_of(kit: Kit, client: Client | None, processes: int) -> Iterator[Pool]:
     """The client's workers, or that many local ones.
 
-    One local worker is this process, unless a user's code runs, whose crash would end the run.
+    One local worker is this process, unless its cells need a guard.
     """
-    if not client and processes == 1 and not kit.library.code:
+    if not client and kit.needs_guard:
+        with Processes(kit, processes) as pool:
+            yield pool
+        return
+    if not client and processes == 1:
         yield Inline(kit)
         return
     with ExitStack() as stack:

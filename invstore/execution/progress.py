@@ -2,9 +2,9 @@
 
 import html
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Protocol
 
 from rich.console import Console
 from rich.progress import (
@@ -16,9 +16,14 @@ from rich.progress import (
 )
 
 
+class Advance(Protocol):
+    def __call__(self, count: int, /, added: int = 0) -> None:
+        """So many more cells are done, and so many more are to be done."""
+
+
 @contextmanager
-def progress_bar(name: str, cells: int, show: bool | None) -> Iterator[Callable[[int], None]]:
-    """A function that advances a bar on stderr. By default it shows only where someone watches."""
+def progress_bar(name: str, cells: int, show: bool | None) -> Iterator[Advance]:
+    """A bar on stderr. By default it shows only where someone watches."""
     console = Console(stderr=True)
     if show is None:
         show = console.is_terminal or console.is_jupyter
@@ -36,10 +41,16 @@ def progress_bar(name: str, cells: int, show: bool | None) -> Iterator[Callable[
         redirect_stdout=False,
     ) as bar:
         task = bar.add_task(name, total=cells)
-        yield lambda count: bar.advance(task, count)
+
+        def advance(count: int, added: int = 0) -> None:
+            nonlocal cells
+            cells += added
+            bar.update(task, advance=count, total=cells)
+
+        yield advance
 
 
-def _notebook_bar(name: str, cells: int) -> Callable[[int], None]:
+def _notebook_bar(name: str, cells: int) -> Advance:
     """Plain HTML. Rich's bar would need ipywidgets here, and would not draw its last state."""
     from IPython.display import DisplayHandle
 
@@ -51,9 +62,9 @@ def _notebook_bar(name: str, cells: int) -> Callable[[int], None]:
         bar = f'{html.escape(name)} <progress value="{done}" max="{cells}"></progress> {text}'
         return {"text/html": bar, "text/plain": f"{name} {text}"}
 
-    def advance(count: int) -> None:
-        nonlocal done, drawn
-        done += count
+    def advance(count: int, added: int = 0) -> None:
+        nonlocal cells, done, drawn
+        done, cells = done + count, cells + added
         if done >= cells or time.monotonic() - drawn > 0.2:
             handle.update(content(), raw=True)
             drawn = time.monotonic()

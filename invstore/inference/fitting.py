@@ -8,7 +8,7 @@ from typing import Any
 import scipy.linalg  # noqa: F401 - loads its BLAS, so that the limit on threads reaches it.
 from threadpoolctl import threadpool_limits
 
-from invstore.declaration.code import Finder
+from invstore.declaration.finder import Finder
 from invstore.declaration.own_parts import OwnParts
 from invstore.declaration.values import plain, shown, word
 from invstore.declaration.variants import TIE, expand, read_entry

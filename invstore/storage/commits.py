@@ -3,8 +3,9 @@
 import platform
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
@@ -31,8 +32,16 @@ class Run:
     """
 
     def __init__(
-        self, site: Site, revision: Revision, versions: dict[str, str], since: int = 0
+        self,
+        site: Site,
+        revision: Revision,
+        versions: dict[str, str],
+        since: int = 0,
+        usage: Mapping[str, Mapping[str, Any]] = {},
     ) -> None:
+        """`usage` is what the row starts with for each key of a user's code."""
+        self._usage = usage
+        self._noted: dict[str, Any] = {"usage": dict(usage) or None, "slow": None}
         self._catalog, self._revision, self._seen = site.catalog, revision, since
         with self._catalog.write() as connection:
             self._claim = site.claim(connection)
@@ -47,12 +56,13 @@ class Run:
                 host=platform.node(),
                 token=uuid.uuid4().hex,
                 versions=versions,
+                usage=self._noted["usage"],
                 declaration=revision.declaration,
             )
 
     def commit(self, outcomes: Sequence[Outcome]) -> int:
         """Stores the outcomes, less the seeds that exist already. Returns the new cells' count."""
-        failed: list[Failure] = []
+        failed, warned = list[Failure](), list[Row]()
         # A segment for each set of variables, so that no cube gains those of another's priors.
         alike: dict[object, list[Result]] = defaultdict(list)
         for outcome in sorted(outcomes, key=lambda o: (o.configuration, o.seeds[0])):
@@ -60,11 +70,30 @@ class Run:
                 alike[outcome.kind].append(outcome)
             elif isinstance(outcome, Failure):
                 failed.append(outcome)
-        count = sum(patiently(partial(self._store, results)) for results in alike.values())
+            else:
+                warned += [row | {"text": _storable(outcome.text)} for row in self._rows(outcome)]
+        warned = stretches.joined(stretches.disjoint(warned), "text")
+        count = sum(patiently(partial(self._store, results, warned)) for results in alike.values())
         if failed:
             patiently(partial(self._record, failed))
         patiently(partial(compact, self._claim))
         return count
+
+    def note(self, record: Mapping[str, Any], slow: Sequence[tuple[int, int, float]]) -> None:
+        """What the code has used, and the configuration, seed and start of each slow cell."""
+        usage = {
+            key: {**own, **record, "files": own["files"] | record["files"]}
+            for key, own in self._usage.items()
+        }
+        noted: dict[str, Any] = {"usage": usage or None, "slow": list(slow) or None}
+
+        def write() -> None:
+            with self._catalog.write() as connection:
+                update(connection, tables.runs, tables.runs.c.id == self._id, **noted)
+
+        if noted != self._noted:
+            patiently(write)
+            self._noted = noted
 
     def news(self) -> dict[int, list[Span]]:
         """The seeds of each configuration that other runs have committed since the last call."""
@@ -92,22 +121,32 @@ class Run:
             update(connection, tables.runs, tables.runs.c.id == self._id, finished=now())
             return int(by_id(connection, tables.runs, [self._id])[self._id].computed)
 
-    def _store(self, results: list[Result]) -> int:
+    def _store(self, results: list[Result], warned: list[Row]) -> int:
         extents = stretches.laid_out(
             row | {"seconds": result.seconds * (row["stop"] - row["start"]) / result.seeds.size}
             for result in results
             for row in self._rows(result)
         )
         write = partial(segments.write_results, self._claim.files, results=results)
-        with staged(self._claim, write, partial(self._adopt, extents)) as count:
+        with staged(self._claim, write, partial(self._adopt, extents, warned)) as count:
             return count
 
-    def _adopt(self, extents: list[Row], connection: Connection, own: int, segment: Segment) -> int:
+    def _adopt(
+        self,
+        extents: list[Row],
+        warned: list[Row],
+        connection: Connection,
+        own: int,
+        segment: Segment,
+    ) -> int:
         new = self._unclaimed(connection, extents)
         if new:
             segments.use(connection, own, segment)
             insert_all(connection, tables.extents, [row | {"segment_id": own} for row in new])
-            _forget_failures(connection, new)
+            _forget(connection, tables.failures, new)
+            _forget(connection, tables.warnings, new)
+            others = stretches.without(warned, new)
+            insert_all(connection, tables.warnings, stretches.without(warned, others))
         run, count = by_id(connection, tables.runs, [self._id])[self._id], stretches.cells(new)
         seconds = run.seconds + sum(row["seconds"] for row in extents)
         totals = {"computed": run.computed + count, "seconds": seconds}
@@ -126,7 +165,7 @@ class Run:
             new = self._unclaimed(
                 connection, stretches.joined(rows, "reason", "traceback", "is_unmet")
             )
-            _forget_failures(connection, new)
+            _forget(connection, tables.failures, new)
             insert_all(connection, tables.failures, new)
 
     def _unclaimed(self, connection: Connection, rows: list[Row]) -> list[Row]:
@@ -135,7 +174,9 @@ class Run:
         if not connection.scalar(kept):
             raise NotFoundError(f"{self._revision.name} was removed while it ran.")
         column = tables.extents.c.configuration_id
-        return stretches.without(rows, stretches.stored(connection, column, _owners(rows)))
+        return stretches.without(
+            stretches.disjoint(rows), stretches.stored(connection, column, _owners(rows))
+        )
 
     def _rows(self, outcome: Outcome) -> list[Row]:
         common = {"configuration_id": outcome.configuration, "run_id": self._id}
@@ -146,11 +187,10 @@ def _owners(rows: Iterable[Row]) -> list[int]:
     return sorted({row["configuration_id"] for row in rows})
 
 
-def _forget_failures(connection: Connection, tried: list[Row]) -> None:
-    """Forgets the earlier failures of seeds that were tried again."""
-    column = tables.failures.c.configuration_id
-    older = stretches.stored(connection, column, _owners(tried))
-    stretches.replace(connection, tables.failures, older, stretches.without(older, tried))
+def _forget(connection: Connection, table: sql.Table, tried: list[Row]) -> None:
+    """Forgets the earlier failures or warnings of seeds that were tried again."""
+    older = stretches.stored(connection, table.c.configuration_id, _owners(tried))
+    stretches.replace(connection, table, older, stretches.without(older, tried))
 
 
 def _storable(text: str) -> str:

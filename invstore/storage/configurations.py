@@ -8,6 +8,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from invstore.declaration.records import Grid, SettingRecord
+from invstore.declaration.values import number
 from invstore.storage import statements
 from invstore.storage.outcomes import Configuration
 from invstore.storage.seals import BrokenSealError
@@ -119,7 +120,7 @@ def _add_settings(connection: Connection, records: list[SettingRecord]) -> list[
     ids = _setting_ids(connection, records)
     rows = [
         {"setting_id": ids[record.identity], "name": name, "number": None, "text": None}
-        | ({"text": indexed(v)} if isinstance(v, str) else {"number": float(v)})
+        | ({"text": indexed(v)} if isinstance(v, str) else {"number": float(number(float(v)))})
         for record in distinct.values()
         for name, v in record.parameters.items()
     ]

@@ -1,5 +1,6 @@
 """All that differs between SQLite and PostgreSQL: addresses, transactions and errors."""
 
+import json
 import re
 import sqlite3
 import weakref
@@ -104,6 +105,14 @@ def translated(error: BaseException, catalog: str) -> InvstoreError:
     )
 
 
+def _json(value: object) -> str:
+    """JSON has no word for infinity, but a number this large is read as that."""
+    text = json.dumps(value)
+    if "Infinity" not in text:
+        return text
+    return re.sub(r'("(?:[^"\\]|\\.)*")|Infinity', lambda found: found[1] or "1e999", text)
+
+
 def sqlite(file: str) -> sql.Engine:
     def connect() -> sqlite3.Connection:
         # The driver's own transaction handling would leave reads and table changes outside BEGIN.
@@ -113,7 +122,9 @@ def sqlite(file: str) -> sql.Engine:
         return connection
 
     # No pool, so that the file may be moved or replaced between transactions.
-    made = sql.create_engine("sqlite://", creator=connect, poolclass=sql.NullPool)
+    made = sql.create_engine(
+        "sqlite://", creator=connect, poolclass=sql.NullPool, json_serializer=_json
+    )
 
     @sql.event.listens_for(made, "begin")
     def begin(connection: Connection) -> None:
@@ -141,7 +152,9 @@ def _postgresql(address: sql.URL) -> sql.Engine:
     try:
         # A plan that was prepared while the tables were small would stay as they grow.
         options = {"prepare_threshold": None}
-        made = sql.create_engine(full, pool_size=1, pool_pre_ping=True, connect_args=options)
+        made = sql.create_engine(
+            full, pool_size=1, pool_pre_ping=True, connect_args=options, json_serializer=_json
+        )
     except ImportError:
         raise InputError("PostgreSQL needs the postgres extra: pip install '.[postgres]'") from None
 

@@ -1,16 +1,19 @@
 """What the catalog can tell about runs and about cells without a result, as records."""
 
+import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from invstore.declaration.records import Layout
 from invstore.storage import tables
 from invstore.storage.revisions import IS_KEPT, Revision, named
-from invstore.storage.statements import columns_in, records, select
+from invstore.storage.snapshot import Snapshot
+from invstore.storage.statements import columns_in, records, select, select_in
 from invstore.storage.tables import configurations, extents, points, revisions
 
 Record = dict[str, Any]
@@ -57,29 +60,84 @@ def costs(connection: Connection, ids: Sequence[int]) -> dict[int, float]:
     return {own: seconds / int(cells) for own, cells, seconds in rows}
 
 
-def failures(connection: Connection, revision: Revision, layout: Layout) -> list[Record]:
-    """Each stretch of seeds that failed for one reason, with its labels."""
-    here, failed = points.c.revision_id == revision.id, tables.failures
-    members = failed.c.configuration_id.in_(sql.select(points.c.configuration_id).where(here))
-    owners, found = defaultdict(list), []
-    for row in select(connection, failed, members):
-        owners[row.configuration_id].append(row)
-    here &= points.c.configuration_id.in_(sql.select(failed.c.configuration_id))
-    for _, position, owner, _ in sorted(records(connection, points, here).tolist()):
-        for row in owners[owner]:
-            first, last = layout.seeds.place([row.start, row.stop]).tolist()
-            if first < last:
-                which = {"first_seed": int(layout.seeds.labels[first]), "cells": last - first}
-                why = {"reason": row.reason, "traceback": row.traceback}
-                found.append(layout.labels(position) | which | why)
+def usages(connection: Connection) -> dict[str, dict[int, Record]]:
+    """For each key of a user's code, what it used in each run."""
+    found = defaultdict[str, dict[int, Record]](dict)
+    for run in select(connection, tables.runs, tables.runs.c.usage.is_not(None)):
+        for key, record in (run.usage or {}).items():
+            found[key][run.id] = record | {"token": run.token}
+    return dict(found)
+
+
+def failures(connection: Connection, state: Snapshot, is_unmet: bool = False) -> list[Record]:
+    """Each stretch of seeds that failed for one reason, or that the model called not applicable."""
+    spans = state.excluded if is_unmet else state.failures
+    rows = select_in(
+        connection, tables.failures.c.configuration_id, np.unique(spans.configuration).tolist()
+    )
+    return _labelled(
+        state,
+        [
+            (row[:3], {"reason": row.reason, "traceback": row.traceback})
+            for row in rows
+            if row.is_unmet == is_unmet
+        ],
+    )
+
+
+def warnings(connection: Connection, state: Snapshot) -> list[Record]:
+    """Each warning of each stretch of seeds."""
+    rows = select_in(
+        connection,
+        tables.warnings.c.configuration_id,
+        np.unique(state.extents.configuration).tolist(),
+    )
+    return _labelled(
+        state, [(row[:3], {"warning": line}) for row in rows for line in row.text.split("\n")]
+    )
+
+
+def stragglers(connection: Connection, state: Snapshot) -> list[Record]:
+    """The cells for which an unfinished run has been waiting, and that still have no outcome."""
+    runs = select(connection, tables.runs, tables.runs.c.finished.is_(None))
+    slow = [(run, *cell) for run in runs for cell in run.slow or ()]
+    lacking = dict(state.missing()) if slow else {}
+    return _labelled(
+        state,
+        [
+            (
+                (own, seed, seed + 1),
+                {"seconds": time.time() - since, "run": run.id, "host": run.host},
+            )
+            for run, own, seed, since in slow
+            if any(a <= state.layout.seeds.place(seed) < b for a, b in lacking.get(own, ()))
+        ],
+    )
+
+
+def _labelled(state: Snapshot, stretches: Sequence[tuple[Sequence[int], Record]]) -> list[Record]:
+    """Facts about a configuration's seeds from start to stop, at each point where it stands."""
+    seeds, facts, found = state.layout.seeds, defaultdict(list), []
+    for (owner, start, stop), fact in sorted(stretches, key=lambda stretch: tuple(stretch[0])):
+        first, last = (
+            seeds.place([start, stop]).clip(max=state.seeds_of(np.array([owner]))).tolist()
+        )
+        if first < last:
+            facts[owner].append(
+                {"first_seed": int(seeds.labels[first]), "cells": last - first} | fact
+            )
+    flat = state.configurations.ravel()
+    for position in np.flatnonzero(np.isin(flat, list(facts))).tolist():
+        labels = state.layout.labels(position)
+        found += [labels | fact for fact in facts[int(flat[position])]]
     return found
 
 
-def by_reason(stretches: Sequence[Mapping[str, Any]]) -> list[Record]:
-    """Of the failures with one reason the first, with the cells of them all."""
+def by_reason(stretches: Sequence[Mapping[str, Any]], reason: str = "reason") -> list[Record]:
+    """Of the stretches with one reason the first, with the cells of them all."""
     reasons: dict[str, Record] = {}
-    for failure in stretches:
-        reasons.setdefault(failure["reason"], {**failure, "cells": 0})["cells"] += failure["cells"]
+    for own in stretches:
+        reasons.setdefault(own[reason], {**own, "cells": 0})["cells"] += own["cells"]
     return list(reasons.values())
 
 

@@ -9,6 +9,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from invstore.declaration.filters import Filter
+from invstore.declaration.values import shown
 from invstore.errors import InputError, suggestion
 from invstore.seeds import Ints
 from invstore.storage.revisions import IS_KEPT
@@ -53,6 +54,10 @@ def matching(connection: Connection, filters: list[Filter], known: Known) -> Poi
         points.c.revision_id.not_in(sql.select(revisions.c.id).where(~IS_KEPT))
     )
     for wanted in filters:
+        is_word = wanted.name in ("beta", "n") and wanted.texts and not wanted.numbers
+        if is_word and not _has_words(connection, wanted.name):
+            word = shown(min(wanted.texts))
+            raise InputError(f"{wanted.name} must be compared with a number, not {word}.")
         if len(wanted.numbers) + len(wanted.texts) > _MAX_VALUES and wanted.name != "seed":
             raise InputError(f"{wanted.name} has over {_MAX_VALUES:,} values. Give a range.")
     if by_parameter := [f for f in filters if f.name not in _NOT_PARAMETERS]:
@@ -62,7 +67,13 @@ def matching(connection: Connection, filters: list[Filter], known: Known) -> Poi
     revision = points.c.revision_id + 0 if by_parameter else points.c.revision_id
     for wanted in filters:
         if wanted.name == "n":
-            statement = statement.where(_whole(configurations.c.n, wanted))
+            # A user's model may have an n that is no sample size, and so a parameter.
+            free = sql.select(parameters.c.setting_id).where(_meets(parameters, wanted))
+            size = _whole(configurations.c.n, wanted) & (configurations.c.n > 0)
+            has_free = _count(connection, wanted)
+            statement = statement.where(
+                size | configurations.c.setting_id.in_(free) if has_free else size
+            )
         elif wanted.name == "revision":
             own = sql.select(revisions.c.id).where(_whole(revisions.c.number, wanted))
             statement = statement.where(revision.in_(own))
@@ -96,6 +107,13 @@ def _settings(connection: Connection, filters: list[Filter], known: Known) -> sq
         same = other.c.setting_id == parameters.c.setting_id
         chosen = chosen.where(sql.exists().where(same, _meets(other, wanted)))
     return chosen
+
+
+def _has_words(connection: Connection, name: str) -> bool:
+    """As the n or the beta of a user's own model may."""
+    return bool(
+        connection.scalar(sql.select(parameters.c.name).filter_by(name=name, number=None).limit(1))
+    )
 
 
 def _count(connection: Connection, wanted: Filter) -> int:

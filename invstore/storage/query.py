@@ -23,8 +23,8 @@ from invstore.storage.matching import Known, Points, matching
 from invstore.storage.revisions import IS_KEPT
 from invstore.storage.seals import BrokenSealError
 from invstore.storage.site import Site
-from invstore.storage.statements import by_id, columns_in, reading
-from invstore.storage.tables import configurations, extents, revisions, settings
+from invstore.storage.statements import by_id, columns_in, reading, records
+from invstore.storage.tables import configurations, extents, quotas, revisions, settings
 
 _ALL_SEEDS = 2**62
 
@@ -83,6 +83,10 @@ def _limits(connection: Connection, found: Points, whole: bool) -> Ints:
     ends = dict(columns_in(connection, _ENDS, extents.c.configuration_id, _distinct(old)))
     with reading(extents):
         limits[is_old] = [ends.get(own, 0) for own in old.tolist()]
+    rows = records(connection, quotas, quotas.c.revision_id.in_(_distinct(found.revision)))
+    if seeds := {(revision, own): count for revision, own, count, _ in rows.tolist()}:
+        pairs = zip(found.revision.tolist(), found.configuration.tolist(), strict=True)
+        limits = np.minimum(limits, [seeds.get(pair, _ALL_SEEDS) for pair in pairs])
     return limits
 
 
@@ -105,6 +109,8 @@ def _declared(
     long_names: dict[str, str] = {}
     for own in _distinct(revision):
         seeds, mine = sources[own].seeds, revision == own
+        if isinstance(sources[own].declaration["seeds"], dict):  # A precision, which sets limits.
+            seeds = int(limits[mine].max(where=limits[mine] < _ALL_SEEDS, initial=seeds))
         empty = Declared(Seeds(seeds), np.zeros(place.max() + 1, np.int64))
         np.maximum.at(shares.setdefault(json.dumps(seeds), empty).limits, place[mine], limits[mine])
         long_names |= sources[own].variables
@@ -139,12 +145,17 @@ def _coordinates(facts: list[Any], n: Ints, ids: Ints) -> dict[str, Coordinate]:
     distinct = {row.id: row.parameters | row.predictions for row in facts}
     names = dict.fromkeys(name for table in distinct.values() for name in table)
     own = [row.id for row in facts]
-    columns = {"configuration": ids.tolist(), "prior": [], "beta": [], "n": n.tolist()}
-    for name in names:
+    columns: dict[str, list[Any]] = {"configuration": ids.tolist()}
+    for name in dict.fromkeys(
+        [*(key for key in ("prior", "beta") if key in names or not facts), "n", *names]
+    ):
         values = {key: table.get(name) for key, table in distinct.items()}
         if str not in set(map(type, values.values())):
             values = {key: v if v is None else float(v) for key, v in values.items()}
         columns[name] = list(map(values.__getitem__, own))
+    columns["n"] = [size or free for size, free in zip(n.tolist(), columns["n"], strict=True)]
+    if facts and not (n.any() or "n" in names):
+        del columns["n"]
     families = defaultdict[str, list[int]](list)
     for key, family in sorted({(row.id, row.family) for row in facts}, reverse=True):
         families[family].append(key)

@@ -111,7 +111,8 @@ class Snapshot:
         return replace(self, quotas=quotas, **spans)
 
 
-def take(connection: Connection, revision: Revision) -> Snapshot:
+def take(connection: Connection, revision: Revision, seeds: Seeds | None = None) -> Snapshot:
+    """Over the revision's seeds, or else over these, whatever its quotas."""
     layout, points = revisions.layout(connection, revision), tables.points
     members = sql.select(points.c.configuration_id).filter_by(revision_id=revision.id)
     unmet = sql.select(tables.configurations.c.id).where(
@@ -122,10 +123,12 @@ def take(connection: Connection, revision: Revision) -> Snapshot:
         raise BrokenSealError(points.name)
     placed = rows["configuration_id"][rows["position"].argsort()].reshape(layout.shape)
     own = records(connection, tables.quotas, tables.quotas.c.revision_id == revision.id)
-    if own.size:
-        layout = replace(layout, seeds=Seeds(int(own["seeds"].max())))
+    has_quotas = own.size and not seeds
+    layout = replace(
+        layout, seeds=Seeds(int(own["seeds"].max())) if has_quotas else seeds or layout.seeds
+    )
     state = assemble(connection, layout, placed, integers(connection, unmet)[0], members)
-    return state.within(own["seeds"][own["configuration_id"].argsort()]) if own.size else state
+    return state.within(own["seeds"][own["configuration_id"].argsort()]) if has_quotas else state
 
 
 def foresee(connection: Connection, grid: Grid) -> tuple[Snapshot, dict[int, Configuration]]:

@@ -64,6 +64,18 @@ def without(rows: list[Row], others: list[Row]) -> list[Row]:
     return left
 
 
+def disjoint(rows: list[Row]) -> list[Row]:
+    """In order, and each seed once: a cell may have been computed twice."""
+    left = list[Row]()
+    for row in sorted(rows, key=itemgetter("configuration_id", "start")):
+        is_same = left and left[-1]["configuration_id"] == row["configuration_id"]
+        if not is_same or left[-1]["stop"] <= row["start"]:
+            left.append(row)
+        elif left[-1]["stop"] < row["stop"]:
+            left.append(part(row, left[-1]["stop"], row["stop"]))
+    return left
+
+
 def part(row: Row, start: int, stop: int) -> Row:
     """The row for some of its seeds."""
     cut = row | {"start": start, "stop": stop}

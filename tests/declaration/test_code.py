@@ -142,14 +142,6 @@ def test_a_notebook_s_cached_helper_travels():
     assert Library([code]).load(code.digest)(None) == [5, 6]
 
 
-def test_a_notebook_s_function_has_the_hash_that_the_first_release_gave_it():
-    released = {
-        "3.14": "3923f8cd34d13ac823bb83f47d6f5f93",
-        "3.15": "19c25b0fb21ca70676aa3abdb24beaad",
-    }
-    assert capture(in_a_notebook(CELL)).digest == released[PYTHON]
-
-
 @pytest.mark.parametrize("python", RELEASED)
 def test_a_function_that_the_first_release_stored_runs_or_names_both_pythons(python):
     code = Code.decode(json.dumps(RELEASED[python]).encode())

@@ -18,7 +18,7 @@ MODEL = """
 import os, time
 def simulate(rng, prior, beta, n):
     time.sleep(0.01)
-    return {"value": sum(prior["values"]) + rng.random(), "process": os.getpid()}
+    return {"value": sum(prior["values"]) + rng.random(), "process": os.getppid()}
 """
 QUIET = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 

@@ -35,10 +35,11 @@ def run(settings, seeds=30, *, client=None, workers=None, advance=lambda _: None
     outcomes = [] if into is None else into
     missing = [(Configuration(i, s, i // 2, ""), [(0, seeds)]) for i, s in enumerate(settings)]
 
-    ledger = SimpleNamespace(commit=lambda held: outcomes.extend(held) or 0, news=dict)
-    driver.execute(
-        Backlog(missing, Seeds(seeds)), blocks.Kit(Toy), ledger, advance, client, workers
+    ledger = SimpleNamespace(
+        commit=lambda held: outcomes.extend(held) or 0, news=dict, note=lambda *_: None
     )
+    with driver.Driver(blocks.Kit(Toy), client, workers) as own:
+        own.execute(Backlog(missing, Seeds(seeds)), ledger, advance)
     return outcomes
 
 

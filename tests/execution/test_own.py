@@ -147,7 +147,7 @@ def test_a_function_saved_by_another_python_opens_and_is_not_loaded(store, clien
 def test_workers_with_another_python_take_a_module_and_no_bytecode(
     store, client, project, monkeypatch
 ):
-    for module in "code", "objects":
+    for module in "code", "pickles":
         monkeypatch.setattr(f"invstore.declaration.{module}.PYTHON", "3.99")
     assert store.run(STUDY, client=client).computed == 3
     with pytest.raises(InvstoreError, match=r"is refused: .* saved by Python 3\.99, and cannot"):
@@ -187,7 +187,7 @@ print(json.dumps([done.computed, done.failed]))
         ({"model": lambda rng, prior, beta, n, k: 0}, "missing a required argument: 'k'"),
         ({"KK": 1}, r"takes no argument KK\. Did you mean K\?"),
         ({"K": [1, 1.0]}, r"K\[1\] repeats the value 1"),
-        ({"K": float("nan")}, "K must be a finite number"),
+        ({"K": float("nan")}, "K cannot be NaN"),
         ({"seed": 1}, '"seed" cannot be the name of a key'),
         ({"prior": ["a", "a"]}, 'a second prior the label "a"'),
     ],

@@ -44,7 +44,7 @@ class Machine(RuleBasedStateMachine):
         self.store, self.reader = Store(self.folder.name), None
         self.revisions, self.done = {}, set()  # For each name, the cells of each revision.
         self.patches = [
-            mock.patch("invstore.runner.Engine", Known),
+            mock.patch("invstore.runs.prospect.Engine", Known),
             mock.patch("invstore.storage.publishing.publish"),
             mock.patch.object(driver, "COMMIT_SECONDS", 0),
             mock.patch.object(compaction, "FAN_IN", 3),

@@ -53,9 +53,7 @@ def sizes(cells: xr.Dataset) -> NDArray[Any]:
         return found
     else:
         cause = "here no n is positive and finite"
-    raise InputError(
-        f"this needs sample sizes n, and {cause}. A summary or plot of means does not."
-    )
+    raise InputError(f"rates and curves over n need sample sizes, and {cause}.")
 
 
 def parameters(cells: xr.Dataset, dimension: Hashable) -> pd.DataFrame:

@@ -72,7 +72,9 @@ def report(
     verdicts = [_verdicts(cells, name) for name in known]
     has_rates = bool(verdicts) and "table" in verdicts[0]
     has_theory = any(set(part.get("tally", ())) - {"no_theory"} for part in verdicts)
-    wanted = [(kind, known[0]) for kind in _kinds(cells, has_rates) if known]
+    kinds = ["rates", "slopes"] if has_rates else ["means"]
+    kinds += ["adaptation"] if has_theory and cells.sizes.get("beta", 1) > 1 else []
+    wanted = [(kind, known[0]) for kind in kinds if known]
     if not metric:
         arrays = [name for name in metrics(cells) if name not in (*scalars(cells), *known)]
         wanted += [("means", name) for name in arrays[:_ARRAYS]]
@@ -97,13 +99,6 @@ def report(
             limits={"reasons": _REASONS, "letters": _LETTERS},
         )
         draft.write_text(page, encoding="utf-8")
-
-
-def _kinds(cells: xr.Dataset, has_rates: bool) -> list[str]:
-    if not has_rates:
-        return ["means"]
-    adapts = cells.sizes.get("beta", 1) > 1 and cells["beta"].dtype.kind in "iuf"
-    return ["rates", "slopes", *(["adaptation"] if adapts else [])]
 
 
 def _means(cells: xr.Dataset) -> dict[str, Any]:

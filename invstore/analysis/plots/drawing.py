@@ -155,7 +155,7 @@ def _horizontal(ax: Axes, sheet: Sheet, letters: int) -> None:
     limits = np.array([low - pad, high + pad])
     ax.set_xlim(*(np.exp(limits) if chart.log_x else limits))
     if chart.log_x:
-        _log_ticks(ax.xaxis, 5, decimal=(1, 1e4))
+        _log_ticks(ax.xaxis, 5, decimal=(1e-3, 1e4))
     else:
         is_whole = bool((x % 1 == 0).all())
         ax.xaxis.set_major_locator(ticker.MaxNLocator(6, steps=_ROUND, integer=is_whole))

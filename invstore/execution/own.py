@@ -1,6 +1,5 @@
 """The engine that calls a user's own function once for each cell."""
 
-import random
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from invstore.declaration.library import Library
 from invstore.declaration.records import FUNCTION, WHOLE
+from invstore.execution.generators import Generators
 from invstore.execution.lanes import Compute
 from invstore.execution.returns import Values, variables
 from invstore.seeds import Ints
@@ -17,7 +17,7 @@ class OwnEngine:
     batch = 1
 
     def __init__(self, library: Library) -> None:
-        self._library = library
+        self._library, self._generators = library, Generators()
 
     def prepare(self, setting: Mapping[str, Any], n: int) -> Compute:
         function, given = self._library.load(setting["model"]["code"]), setting["arguments"]
@@ -25,17 +25,11 @@ class OwnEngine:
         arguments |= {"n": n} if n else {}
         if type(beta := given.get("beta")) is int:
             arguments["beta"] = float(beta)
-        # By n and the seed alone, so that methods are compared on the same data.
-        size = arguments.get("n")
-        spawn_key = (size,) if type(size) is int and size >= 0 else ()
+        is_mutable = not {dict, list, np.ndarray}.isdisjoint(map(type, arguments.values()))
 
         def compute(seeds: Ints) -> Values:
-            key = np.random.SeedSequence(seeds.item(), spawn_key=spawn_key)
-            # A function that draws from the global generators then gives the same cell each time.
-            words = key.generate_state(4)
-            np.random.seed(words[:2])  # noqa: NPY002
-            random.seed(words.tobytes())
-            return variables(function(np.random.default_rng(key), **_copied(arguments)))
+            rng = self._generators.of(seeds.item(), arguments.get("n"))
+            return variables(function(rng, **_copied(arguments) if is_mutable else arguments))
 
         return compute
 

@@ -31,6 +31,8 @@ _POLL_SECONDS = 0.05
 # One thread, since there is a child for each core. And sets of text have one order in all of them.
 _ENVIRONMENT = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "MKL", "OPENBLAS")}
 _ENVIRONMENT |= {"PYTHONHASHSEED": "6640"}
+# Otherwise glibc hands each block's arrays back to the system, and the next waits on page faults.
+_ENVIRONMENT |= {"MALLOC_TRIM_THRESHOLD_": str(2**27), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 # Ctrl-C is for the driver, which ends its children.
 _APART: dict[str, Any] = {"start_new_session": True}
 if sys.platform == "win32":

@@ -6,6 +6,7 @@ import importlib.metadata
 import importlib.util
 import os
 import sys
+import threading
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -28,6 +29,7 @@ _SYSTEM = (
     "/usr/lib",
     str(Path(__file__).parents[1]),
 )
+_OPENINGS = frozenset(["open", "ctypes.dlopen", "sqlite3.connect"])
 _QUOTERS = ("linecache", "tokenize")  # They read a script only to quote it in a traceback.
 
 
@@ -71,7 +73,8 @@ class Recorder:
 
     def __init__(self, known: Iterable[str]) -> None:
         """The `known` files are modules whose text is hashed already."""
-        self._started, self._known, self._is_busy = time.time(), set(known), False
+        self._started, self._known = time.time(), set(known)
+        self._busy = set[int]()  # The threads in which it is itself at work, and so deaf.
         self._stamps: dict[str, object] = {}
         self._named: set[str] = set()
         self._modules = set(sys.modules) - {"numpy"}
@@ -99,18 +102,18 @@ class Recorder:
         return news
 
     def _heard(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in ("open", "ctypes.dlopen", "sqlite3.connect") or self._is_busy:
+        if event not in _OPENINGS or (thread := threading.get_ident()) in self._busy:
             return
-        self._is_busy = True
+        self._busy.add(thread)
         try:
             is_quoted = sys._getframe(1).f_globals.get("__name__") in _QUOTERS
             is_written = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
             if not is_quoted:
                 self._note(os.fsdecode(arguments[0]), bool(is_written))
-        except OSError, TypeError, ValueError:  # It is absent, or a descriptor.
+        except Exception:  # It may be absent, or a descriptor. An error here would fail the cell.
             pass
         finally:
-            self._is_busy = False
+            self._busy.remove(thread)
 
     def _note(self, path: str, is_written: bool) -> None:
         if path.endswith(".pyc"):

@@ -71,8 +71,8 @@ def rounds(
 def _needed(site: Site, state: Snapshot, precision: Precision, owner: int, seeds: int) -> float:
     with site.catalog.read() as connection:
         files = site.files(connection)
-    results = recall(files, state, {owner: np.arange(seeds)})
-    parts = [own.values[precision.metric] for own in results if precision.metric in own.values]
+    results = recall(files, state, {owner: np.arange(seeds)}, only=precision.metric)
+    parts = [own.values[precision.metric] for own in results]
     rank = max((part.ndim for part in parts), default=1)
     parts = [part for part in parts if part.ndim == rank] or [np.empty(0)]
     shape = np.max([part.shape for part in parts], axis=0)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from invstore.declaration.library import Library
+from invstore.declaration.values import digest
 from invstore.errors import InvstoreError
 from invstore.execution.driver import Driver
 from invstore.execution.inspection import Inspector
@@ -193,9 +194,14 @@ class _Basket:
 def _cells(outcomes: Sequence[Outcome]) -> dict[Cell, Mapping[str, Any]]:
     found: dict[Cell, Mapping[str, Any]] = {}
     for own in outcomes:
+        axes = own.axes if isinstance(own, Result) else {}
+        # A hash as its digits, which no tolerance can blur.
+        labels = {f"the labelling of {name}": list(digest(v).encode()) for name, v in axes.items()}
         for place, seed in enumerate(own.seeds.tolist()):
             if isinstance(own, Result):
-                found[own.configuration, seed] = {name: v[place] for name, v in own.values.items()}
+                found[own.configuration, seed] = {
+                    name: v[place] for name, v in own.values.items()
+                } | labels
             elif isinstance(own, Failure) and own.is_unmet:
                 found[own.configuration, seed] = _UNMET
     return found

@@ -14,10 +14,13 @@ from invstore.storage.packing import Packed
 from invstore.storage.snapshot import Snapshot
 
 
-def recall(files: Files, state: Snapshot, wanted: Mapping[int, Ints]) -> Iterator[Result]:
+def recall(
+    files: Files, state: Snapshot, wanted: Mapping[int, Ints], only: str | None = None
+) -> Iterator[Result]:
     """For each configuration, those of its increasing seeds that exist, in order.
 
-    A result ends where its extent does, and where the axes of an array change.
+    Given a variable's name, it reads `only` that. A result ends where its extent does, and
+    where the axes of an array change.
     """
     extents, axis = state.extents, state.layout.seeds
     readers: dict[int, segments.Reader] = {}
@@ -26,19 +29,20 @@ def recall(files: Files, state: Snapshot, wanted: Mapping[int, Ints]) -> Iterato
         places = axis.place(seeds)
         for i in range(*extents.configuration.searchsorted([owner, owner + 1])):
             own = seeds[slice(*places.searchsorted([extents.first[i], extents.last[i]]))]
-            if own.size:
-                segment = state.segments[key := int(extents.segment[i])]
+            segment = state.segments[key := int(extents.segment[i])]
+            names = [name for name in segment.variables if only in (None, name)]
+            if own.size and names:
                 if key not in readers:
                     readers[key] = segments.Reader(files, segment, labels)
                 rows = extents.offset[i] + own
-                found, (start,) = readers[key].read(segment.variables, rows[:1], rows[-1:] + 1)
+                found, (start,) = readers[key].read(names, rows[:1], rows[-1:] + 1)
                 values = np.asarray(found[:, start + rows - rows[0]])
-                numbers = Result(owner, own, dict(zip(segment.variables, values, strict=True)))
+                numbers = Result(owner, own, dict(zip(names, values, strict=True)))
                 yield from _with_arrays(numbers, readers[key].arrays, rows)
 
 
 def _with_arrays(numbers: Result, packed: Packed, rows: Ints) -> Iterator[Result]:
-    if not packed.variables:
+    if not (names := [name for name in packed.variables if name in numbers.values]):
         yield numbers
         return
     starts, stops = np.array(spans(rows)).T
@@ -48,7 +52,7 @@ def _with_arrays(numbers: Result, packed: Packed, rows: Ints) -> Iterator[Result
             for stack in itertools.chain(*packed.stacks(name, starts, stops))
             for cell in stack.values
         ]
-        for name in packed.variables
+        for name in names
     }
 
     def axes_of(place: int) -> dict[str, Axes]:

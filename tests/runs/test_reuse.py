@@ -50,6 +50,13 @@ def test_the_environment_is_noticed_in_the_one_method_that_it_moves(store, monke
     assert "t: not the same" in caplog.text
 
 
+def test_an_array_s_labels_are_checked_with_its_numbers(store, monkeypatch):
+    model("{'x': pandas.Series([1.0], [float(os.environ['AT'])])}", before="import pandas")
+    for label, expected in (1, (1, 6)), (1, (1, 0)), (2, (2, 6)):
+        monkeypatch.setenv("AT", str(label))
+        assert run(store) == expected
+
+
 def test_a_helper_behind_the_path_counts_by_its_syntax_tree(store):
     Path("lib").mkdir()
     model("{'x': __import__('deep').X}", before="import sys; sys.path.append('lib')")

@@ -17,10 +17,11 @@ from invstore.execution.usage import content_of, version_of
 from invstore.runs.prospect import Prospect
 from invstore.runs.sample import sample, stretches
 from invstore.seeds import spans
-from invstore.storage import history
+from invstore.storage import history, revisions, snapshot
 from invstore.storage.outcomes import Failure, Outcome, Result
 from invstore.storage.recall import recall
 from invstore.storage.site import Site
+from invstore.storage.snapshot import Snapshot
 
 type Cell = tuple[int, int]  # A configuration and a seed.
 type Record = Mapping[str, Any]  # What one run's code used.
@@ -41,17 +42,32 @@ class Recheck:
         self._site, self._prospect, self._usages = site, prospect, usages
         experiment = prospect.experiment
         self._library = Library(experiment.models or experiment.code)
-        self._found = stretches(prospect.state)
-        needed = prospect.configurations(sorted({own.configuration for own in self._found}))
-        self._owners = {own: self._library.owners(c.setting) for own, c in needed.items()}
-        self._found = [own for own in self._found if self._owners[own.configuration]]
+        self._look_at(prospect.state)
         self.stocked = {key for keys in self._owners.values() for key in keys}  # Those with cells.
+        if not self.stocked and (elsewhere := self._last_run()):
+            # None is reused, but a query would put them beside the new ones.
+            self._look_at(elsewhere)
         self.unsteady = {
             name
             for key in self._library.code
             for own in usages.get(key, {}).values()
             for name in own["unsteady"]
         }
+
+    def _look_at(self, state: Snapshot) -> None:
+        found, keys = stretches(state), self._library.code.keys()
+        needed = self._prospect.configurations(sorted({own.configuration for own in found}))
+        self._owners = {own: self._library.owners(c.setting) & keys for own, c in needed.items()}
+        self._state, self._found = state, [own for own in found if self._owners[own.configuration]]
+
+    def _last_run(self) -> Snapshot | None:
+        """The cells of the revision that last ran under one of these keys."""
+        runs = {
+            run: own for key in self._library.code for run, own in self._usages.get(key, {}).items()
+        }
+        with self._site.catalog.read() as connection:
+            revision = revisions.lookup(connection, *runs[max(runs)]["of"]) if runs else None
+            return snapshot.take(connection, revision) if revision else None
 
     def records(self, key: str) -> list[Record]:
         """Of the runs behind its cells here, or of all its runs if it has no cell here.
@@ -81,23 +97,23 @@ class Recheck:
 
     def by_cells(self, driver: Callable[[], Driver], trusts_files: bool = True) -> dict[str, str]:
         """Computes a few of them again."""
-        state = self._prospect.state
+        state = self._state
         with self._site.catalog.read() as connection:
             files = self._site.files(connection)
             costs = history.costs(connection, sorted({own.configuration for own in self._found}))
-        is_idle = not (state.counts.pending or state.counts.failed)
+        is_idle = not (self.stocked and (state.counts.pending or state.counts.failed))
         is_costly = min(costs.values(), default=0) > _COSTLY_SECONDS
-        if not self._found or (is_idle and is_costly and trusts_files and self._is_all_known()):
+        is_needless = (
+            is_costly and is_idle and (not self.stocked or (trusts_files and self._is_all_known()))
+        )
+        if not self._found or is_needless:
             return {}
         axis = state.layout.seeds
         places = {
             own: np.array(sorted(some))
             for own, some in sample(state, self._found, costs, self._owners).items()
         }
-        seeds = {
-            own: np.asarray(axis.labels[some] if isinstance(axis.labels, np.ndarray) else some)
-            for own, some in places.items()
-        }
+        seeds = {own: np.array([axis.labels[i] for i in some]) for own, some in places.items()}
         stored: dict[Cell, Mapping[str, Any]] = {
             (own, seed): _UNMET for own in seeds for seed in seeds[own].tolist()
         }
@@ -113,7 +129,7 @@ class Recheck:
         now = _cells(outcomes := computed(set(places)))
         if trusts_files and (stale := self.by_files(inspector.record()["files"].get)):
             return stale
-        if not now:
+        if self.stocked and not now:
             self._unchecked(next(own for own in outcomes if isinstance(own, Failure)), is_idle)
         is_model = self._prospect.experiment.has_own_model
         rounding = ROUNDING if is_model else _ENGINE_ROUNDING
@@ -123,12 +139,9 @@ class Recheck:
         if suspects := {own for (own, _), names in changes.items() if names}:
             # A timing may have repeated by chance, or be of cells that were never repeated.
             again = _cells(computed(suspects))
+            finest = IN_ONE_PROCESS if is_model else rounding
             for cell in again.keys() & now.keys():
-                if (
-                    names := differing(
-                        now[cell], again[cell], IN_ONE_PROCESS if is_model else rounding
-                    )
-                ) < now[cell].keys():
+                if (names := differing(now[cell], again[cell], finest)) < now[cell].keys():
                     inspector.name_unsteady(names)
             self.unsteady |= inspector.unsteady
         stale = {}
@@ -155,7 +168,7 @@ class Recheck:
         _log.warning("The %s", problem)
 
     def _why(self, configuration: int, seed: int, names: set[str], inspector: Inspector) -> str:
-        state = self._prospect.state
+        state = self._state
         labels = state.layout.labels(int(np.argmax(state.configurations == configuration)))
         where = ", ".join(f"{name}={value}" for name, value in (labels | {"seed": seed}).items())
         here = inspector.record()["libraries"]

@@ -65,7 +65,7 @@ def usages(connection: Connection) -> dict[str, dict[int, Record]]:
     found = defaultdict[str, dict[int, Record]](dict)
     for run in select(connection, tables.runs, tables.runs.c.usage.is_not(None)):
         for key, record in (run.usage or {}).items():
-            found[key][run.id] = record | {"token": run.token}
+            found[key][run.id] = record | {"token": run.token, "of": (run.name, run.revision)}
     return dict(found)
 
 

@@ -50,6 +50,15 @@ def test_the_environment_is_noticed_in_the_one_method_that_it_moves(store, monke
     assert "t: not the same" in caplog.text
 
 
+def test_studies_that_share_no_cell_are_not_mixed_by_a_query(store, monkeypatch):
+    model("{'x': float(os.environ['EFFECT'])}")
+    for effect, method in (1, "a"), (1, "b"), (2, "c"):
+        monkeypatch.setenv("EFFECT", str(effect))
+        run(store, STUDY | {"name": method, "method": method})
+    a, b, c = store.query().model_code.values
+    assert a == b != c
+
+
 def test_an_array_s_labels_are_checked_with_its_numbers(store, monkeypatch):
     model("{'x': pandas.Series([1.0], [float(os.environ['AT'])])}", before="import pandas")
     for label, expected in (1, (1, 6)), (1, (1, 0)), (2, (2, 6)):

@@ -1,5 +1,6 @@
 """A module runs as its file says. So one that has been changed since its import is refused."""
 
+import ast
 import random
 import re
 import sys
@@ -15,12 +16,11 @@ from invstore.declaration.library import Library
 from invstore.declaration.objects import Survey
 from invstore.errors import InputError
 
-_DATA = (bool, int, float, str, tuple, list, dict, np.ndarray)
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
-_EMPTY = {Survey(kind()).digest for kind in (dict, list, set)}
+_EMPTY = {Survey(value).digest for value in list[Any]([{}, [], set(), None, 0])}
 
 # The imported values that once agreed with their files. If they no longer do, the file was edited.
-_agreed: set[tuple[str, str, str]] = set()
+_agreed: dict[tuple[str, str], tuple[object, str]] = {}
 
 
 def refuse_assigned(code: Code) -> None:
@@ -30,12 +30,15 @@ def refuse_assigned(code: Code) -> None:
         if not (live and file and module.source and Path(file).absolute() == Path(module.path)):
             continue
         here, saved = _hashes(live), _saved(code, name)
-        _agreed.update((file, key, own) for key, own in here.items() if saved.get(key) == own)
-        changed = [key for key in saved if key in here and (file, key, here[key]) not in _agreed]
+        now = {
+            key: (id(live.__spec__), own) for key, own in here.items()
+        }  # A reload has a new one.
+        _agreed.update({(file, key): now[key] for key in here if saved.get(key) == here[key]})
+        changed = [key for key in saved if key in here and _agreed.get((file, key)) != now[key]]
         # A value that no two imports share, such as the time, shows nothing.
         again = _saved(code, name) if changed else {}
         for key in changed:
-            is_cache = saved[key] in _EMPTY and _is_filled(key, module.source)
+            is_cache = saved[key] in _EMPTY and _is_filled(key, module.source, code.name)
             if again.get(key) == saved[key] and not is_cache:
                 raise InputError(
                     f"{name}.{key} is not what {file} sets it to, and a run takes the file as "
@@ -56,7 +59,7 @@ def _hashes(module: ModuleType) -> dict[str, str]:
     values: dict[str, Any] = dict(vars(module))
     for name, value in vars(module).items():
         if isinstance(value, type) and value.__module__ == module.__name__:
-            members = {k: v for k, v in vars(value).items() if isinstance(v, _DATA)}
+            members = {k: v for k, v in vars(value).items() if not k.startswith("model_")}
             values |= {f"{name}.{k}": v for k, v in members.items() if not k.startswith("_")}
     hashes = {}
     for name, value in values.items():
@@ -66,7 +69,14 @@ def _hashes(module: ModuleType) -> dict[str, str]:
     return hashes
 
 
-def _is_filled(name: str, source: str) -> bool:
-    """Whether the module itself adds to it, as to a cache."""
+def _is_filled(name: str, source: str, target: str) -> bool:
+    """Whether a function that the target reaches fills it, as it would a cache."""
+    kinds = ast.FunctionDef | ast.ClassDef
+    texts = {own.name: ast.unparse(own) for own in ast.parse(source).body if isinstance(own, kinds)}
+    start = target.partition(":")[2].partition(".")[0]
+    reached = [start] if start in texts else list(texts)
+    for own in reached:
+        reached += sorted(texts.keys() & set(re.findall(r"\w+", texts[own])) - {*reached})
     name = re.escape(name)
-    return bool(re.search(rf"\b{name}(\[.*\]\s*=(?!=)|\.(add|append|setdefault)\()", source))
+    fills = rf"global .*\b{name}\b|\b{name}(\[.*\] =(?!=)|\.(add|append|setdefault)\()"
+    return any(re.search(fills, texts[own]) for own in reached)

@@ -10,11 +10,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import reduce
 from importlib.machinery import ModuleSpec
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from invstore.declaration import arrays
-from invstore.declaration.code import Code
+from invstore.declaration.code import Code, root_of
 from invstore.declaration.modules import gather
 from invstore.errors import InputError
 from invstore.kinds import OwnKind
@@ -42,6 +43,14 @@ class Library(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Library, (list(self.code.values()), self.packed)
+
+    @property
+    def root(self) -> Path | None:
+        """The folder of the user's modules, if there is any."""
+        files = (
+            (name, self._modules[name].path) for name in self._modules if name in self._shipped
+        )
+        return next((root_of(name, file) for name, file in files if file), None)
 
     def load(self, digest: str) -> Any:
         """The function or class with this digest."""

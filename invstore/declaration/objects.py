@@ -1,11 +1,14 @@
 """Code that has no module to import it from: a notebook's, a script's, or a closure."""
 
+import dataclasses
 import dis
 import functools
 import hashlib
+import inspect
 import os
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -13,7 +16,7 @@ import cloudpickle
 import numpy as np
 
 from invstore.declaration.bytecode import definition, globals_of
-from invstore.declaration.modules import essence, imports
+from invstore.declaration.modules import essence, imports, is_in_library
 from invstore.declaration.values import digest
 
 # What Python and its libraries keep on a class for themselves.
@@ -108,8 +111,17 @@ class Survey:
             yield from (value.__code__, value.__defaults__, value.__kwdefaults__, vars(value))
         elif isinstance(value, type):
             yield from (value.__name__, value.__bases__, repr(getattr(value, "model_fields", "")))
+            fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
+            yield from ((own.name, own.init, own.default_factory) for own in fields)
             for name, member in list(vars(value).items()):  # Describing one may add another.
                 is_method = isinstance(member, FunctionType) and name != "__annotate_func__"
+                if (
+                    is_method
+                    and name.startswith("__")
+                    and fields
+                    and inspect.unwrap(member).__code__.co_filename == "<string>"
+                ):
+                    continue  # Each version of Python writes a dataclass's methods in its own way.
                 if is_method or not name.startswith(_BOOKKEEPING):
                     yield name, member
         elif isinstance(value, property):
@@ -120,6 +132,9 @@ class Survey:
             yield from _reduced(value)
 
     def _instructions(self, code: CodeType) -> Iterator[Any]:
+        if code.co_filename.startswith("<frozen") or is_in_library(Path(code.co_filename)):
+            yield code.co_qualname
+            return
         if found := definition(code):
             self.texts.append(found[1])
             self.modules |= set(imports(found[0], ""))

@@ -1,11 +1,12 @@
 """Finds the functions that a declaration names as its model."""
 
 import inspect
+import os
 import re
 from annotationlib import Format
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from typing import Any, NamedTuple
 
 from invstore.declaration.code import NAME, Code
@@ -79,6 +80,8 @@ class Functions:
             with _at(where):
                 code = self._finder.find_value(getattr(target, "itself", target), table.get("code"))
             self.code.append(code)
+            if isinstance(value, _Object) and (label := value.label):
+                table["label"] = label
             text = (
                 table | {FUNCTION: code.name} | ({"code": code.address} if code.is_pinned else {})
             )
@@ -92,6 +95,16 @@ class Functions:
 @dataclass(frozen=True)
 class _Object:
     itself: Any
+
+    @property
+    def label(self) -> str | None:
+        """A path or a dataclass shows what it is."""
+        own = self.itself
+        is_telling = isinstance(own, os.PathLike) or (
+            is_dataclass(own) and not isinstance(own, type)
+        )
+        text = str(own) if is_telling else ""
+        return text if 0 < len(text) <= 60 and text.isprintable() and " at 0x" not in text else None
 
 
 @contextmanager

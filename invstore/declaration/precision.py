@@ -30,10 +30,11 @@ class Precision(BaseModel):
 
         These lie along the first axis. An array needs as many as its worst entry.
         """
-        if len(values) < 2:
-            return 0
-        masked = np.ma.masked_invalid(values.reshape(len(values), math.prod(values.shape[1:])))
-        count, is_constant = masked.count(0), masked.ptp(0) <= 1e-9 * abs(masked.mean(0))
+        flat = values.reshape(len(values), math.prod(values.shape[1:]))
+        masked = np.ma.masked_array(flat, np.isnan(flat))
+        if np.isinf(flat).any() or not (count := masked.count(0)).max(initial=0) > 1:
+            return math.inf if len(values) else 0
+        is_constant = masked.ptp(0) <= 1e-9 * abs(masked.mean(0))
         with np.errstate(all="ignore"):
             squared = (masked.var(0, ddof=1) / masked.mean(0) ** 2).filled(np.inf)
             # What all of n seeds share may still fail for 3 in n, by the rule of three.

@@ -45,7 +45,8 @@ def plain(
 
     Given a function that spells any `other` object, numbers and keys stay as they were written.
     """
-    if hasattr(value, "__array__") and not callable(value):
+    is_object = callable(value) or (other and hasattr(value, "columns"))  # Such as a DataFrame.
+    if hasattr(value, "__array__") and not is_object:
         array = np.asarray(value)
         refuse_long(array.size, where)
         value = array.tolist()

@@ -67,6 +67,7 @@ class Report(NamedTuple):
 def work(kit: Kit, block: Block, watch: Watch | None = None) -> Report:
     """Computes as much of the block as fits in its time. A cell that raises fails alone."""
     watch, audit = watch or Watch(), Audit(block.seconds / 3) if block.is_audited else None
+    watch.warnings()  # Those of imports, or of repeated cells, are no cell's.
     with kit.library.active(), _threads(len(sys.modules)).limit(limits=1):
         started, slow = time.perf_counter(), None
         engine, lanes = kit.engine(), dict[int, Lane]()
@@ -89,27 +90,27 @@ def work(kit: Kit, block: Block, watch: Watch | None = None) -> Report:
                 numbers += lane.advance(seeds)
                 if watch.end() and not slow:
                     step, outcomes = Step(place, done, seeds.size), lane.outcomes(seeds[0])
-                    return Report(
-                        outcomes, 1, seeds.size, seeds.size, step, False, *_found([lane], audit)
-                    )
+                    return _with_findings(Report(outcomes, 1, seeds.size, seeds.size, step), audit)
                 # Cells this slow or this large are better spread over the workers.
-                if not done and (
-                    time.perf_counter() - ready > 3 * budget or numbers > _MAX_NUMBERS
-                ):
+                is_heavy = numbers > _MAX_NUMBERS or time.perf_counter() - ready > 3 * budget
+                if is_heavy and not done:
                     lanes = dict(list(lanes.items())[:count])
                     break
             done, elapsed = done + seeds.size, time.perf_counter() - ready
-            if done <= MALFORMED and MALFORMED <= done * len(lanes) == sum(
-                lane.malformed for lane in lanes.values()
-            ):
+            if done <= MALFORMED <= done * len(lanes) == _malformed(lanes.values()):
                 break
-    outcomes = [outcome for lane in lanes.values() for outcome in lane.outcomes()]
-    capacity = max(1, int(done * min(budget / elapsed, 1e9)))
-    return Report(outcomes, len(lanes), done, capacity, slow, False, *_found(lanes.values(), audit))
+        outcomes = [outcome for lane in lanes.values() for outcome in lane.outcomes()]
+        capacity = max(1, int(done * min(budget / elapsed, 1e9)))
+        report = Report(outcomes, len(lanes), done, capacity, slow)
+        return _with_findings(report._replace(malformed=_malformed(lanes.values())), audit)
 
 
-def _found(lanes: Iterable[Lane], audit: Audit | None) -> tuple[int, Findings | None]:
-    return sum(lane.malformed for lane in lanes), audit.findings() if audit else None
+def _malformed(lanes: Iterable[Lane]) -> int:
+    return sum(lane.malformed for lane in lanes)
+
+
+def _with_findings(report: Report, audit: Audit | None) -> Report:
+    return report._replace(findings=audit.findings()) if audit else report
 
 
 @lru_cache(1)

@@ -86,12 +86,12 @@ def _serve(requests: IO[bytes], replies: IO[bytes], file: IO[bytes]) -> None:
     shipped = (
         module.path for code in kit.library.code.values() for module in code.modules.values()
     )
-    recorder = Recorder(shipped) if kit.library.code else None
+    recorder = Recorder(shipped, kit.library.root) if kit.library.code else None
     board = _Board(file)
     for digest in kit.library.code:  # Outside any cell's time. If it fails, each cell will say why.
         with suppress(Exception, SystemExit):
-            kit.library.load(digest)
-    board.warnings()
+            if isinstance(loaded := kit.library.load(digest), os.PathLike) and recorder:
+                recorder.name([os.fspath(loaded)])
     while True:
         block = blocks.get()
         if recorder:

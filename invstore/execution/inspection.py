@@ -18,6 +18,7 @@ from invstore.storage.outcomes import Failure, Result, Warned
 _SHARE, _SECONDS = 0.005, 0.2
 _HOLD_SECONDS = 10  # Commits wait this long at most for the first repeated cell.
 _REMEMBERED, _TELLING = 10_000, 8  # Values of a variable that does not repeat.
+_WRITTEN = 100  # The most files that a record names as made by the cells.
 
 _log = logging.getLogger("invstore")
 
@@ -54,7 +55,13 @@ class Inspector:
         """As the catalog keeps it."""
         files, scratch, libraries = self.usage
         inputs = {path: content for path, content in files.items() if path not in scratch}
-        return {"files": inputs, "libraries": dict(libraries), "unsteady": sorted(self.unsteady)}
+        written = sorted(scratch) if len(scratch) <= _WRITTEN else None
+        return {
+            "files": inputs,
+            "libraries": dict(libraries),
+            "unsteady": sorted(self.unsteady),
+            "written": written,
+        }
 
     def prepared(self, block: Block) -> Block:
         """With its audit, if its model has had none, or if there is time for its configurations."""

@@ -4,8 +4,10 @@ import gc
 import random
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +17,6 @@ from invstore.seeds import Ints
 
 _LEAST = 4  # Cells to repeat, if they are quick: a coarse timing may repeat once by chance.
 ROUNDING = 1e-9  # Another processor or another BLAS moves the last digits.
-IN_ONE_PROCESS = 1e-13  # Fine enough to see the time of day move.
 
 
 def differing(
@@ -35,6 +36,14 @@ def differing(
     return {name for name in names if not are_alike(one.get(name, np.nan), other.get(name, np.nan))}
 
 
+def unsteady_in(
+    one: Mapping[str, Any], other: Mapping[str, Any], rounding: float = ROUNDING
+) -> set[str]:
+    """With any reading of a clock, which is so large that it moves in its last digits only."""
+    clocks = {name for name, value in one.items() if np.all(np.abs(value) > 1e5)}
+    return differing(one, other, rounding) | differing(one, other, 1e-13) & clocks
+
+
 class Findings(NamedTuple):
     configurations: set[int]  # Those of which a cell was repeated.
     unsteady: set[str]  # The variables that did not repeat.
@@ -49,6 +58,7 @@ class Audit:
         self._allowed, self._spent, self._count = seconds, 0.0, 0
         self._configurations, self._unsteady = set[int](), set[str]()
         self._refusal: str | None = None
+        self._repeated: list[tuple[Callable[[], Values], Ints, Mapping[str, Any]]] = []
         self._generators: list[Any] | None = None
 
     def is_due(self, configuration: int) -> bool:
@@ -64,7 +74,8 @@ class Audit:
         with suppress(Exception, SystemExit):  # A cell that fails by chance shows nothing.
             values, again = (_numbers(seeds, own) for own in (batch, compute(seeds)))
             unsteady = differing(values, again)
-            self._unsteady |= differing(values, again, IN_ONE_PROCESS)
+            self._unsteady |= unsteady_in(values, again)
+            self._repeated.append((partial(compute, seeds), seeds, values))
             moved = [
                 own for own, state in zip(generators, before, strict=True) if _state(own) != state
             ]
@@ -85,6 +96,21 @@ class Audit:
         self._spent += time.perf_counter() - started
 
     def findings(self) -> Findings:
+        """If they are quick, it first repeats those cells once more, now that others have run."""
+        started, moved = time.perf_counter(), Counter[str]()
+        for compute, seeds, values in self._repeated if self._spent < self._allowed else ():
+            with suppress(Exception, SystemExit):
+                late = _numbers(seeds, compute())
+                if names := differing(values, late) - self._unsteady:
+                    self._unsteady |= unsteady_in(late, _numbers(seeds, compute()))
+                    moved.update(names)
+        # In two cells, since a coarse timing may look like this once.
+        if names := {name for name, count in moved.items() if count > 1} - self._unsteady:
+            self._refusal = self._refusal or (
+                f"a cell's {min(names)} depends on the cells that were computed before it. Does "
+                "the function change an array or an object that it should have copied? Copy it"
+            )
+        self._spent += time.perf_counter() - started
         return Findings(self._configurations, self._unsteady, self._refusal, self._spent)
 
 

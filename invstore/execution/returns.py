@@ -84,7 +84,7 @@ def _entries(returned: Any) -> Mapping[Any, Any]:
             if len(entries) < len(returned.keys()):
                 raise ReturnError("the model returns two variables of the same name")
         elif isinstance(returned, tuple) and hasattr(returned, "_asdict"):
-            entries = returned._asdict()
+            entries = {k: v for k, v in returned._asdict().items() if not k.startswith("_")}
     if not (isinstance(entries, dict | Mapping) and entries):
         raise ReturnError(f"the model must return a dict of numbers, not {returned!r:.60}")
     return entries

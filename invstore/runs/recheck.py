@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,13 @@ from invstore.declaration.values import digest
 from invstore.errors import InvstoreError
 from invstore.execution.driver import Driver
 from invstore.execution.inspection import Inspector
-from invstore.execution.repeats import IN_ONE_PROCESS, ROUNDING, differing
-from invstore.execution.usage import content_of, version_of
+from invstore.execution.repeats import ROUNDING, differing, unsteady_in
+from invstore.execution.usage import content_of, located, version_of
 from invstore.runs.prospect import Prospect
 from invstore.runs.sample import sample, stretches
-from invstore.seeds import spans
+from invstore.seeds import Ints, spans
 from invstore.storage import history, revisions, snapshot
+from invstore.storage.files import Files
 from invstore.storage.outcomes import Failure, Outcome, Result
 from invstore.storage.recall import recall
 from invstore.storage.site import Site
@@ -85,9 +87,12 @@ class Recheck:
         spoken_for = {token for own in records for token in own["kept"]}
         return [own for own in records if own["token"] not in spoken_for]
 
-    def by_files(self, content: Callable[[str], str | None] = content_of) -> dict[str, str]:
+    def content(self, name: str) -> str | None:
+        return content_of(located(name, self._library.root))
+
+    def by_files(self, content: Callable[[str], str | None] | None = None) -> dict[str, str]:
         """A file that cannot be seen from here may still be what a worker reads."""
-        now, stale = cache(content), {}
+        now, stale = cache(content or self.content), {}
         for key in self._library.code:
             pairs = {pair for own in self.records(key) for pair in own["files"].items()}
             if changed := sorted({path for path, then in pairs if now(path) not in (None, then)}):
@@ -108,26 +113,30 @@ class Recheck:
         )
         if not self._found or is_needless:
             return {}
-        axis = state.layout.seeds
-        places = {
-            own: np.array(sorted(some))
-            for own, some in sample(state, self._found, costs, self._owners).items()
-        }
-        seeds = {own: np.array([axis.labels[i] for i in some]) for own, some in places.items()}
-        stored: dict[Cell, Mapping[str, Any]] = {
-            (own, seed): _UNMET for own in seeds for seed in seeds[own].tolist()
-        }
-        stored |= _cells(list(recall(files, state, seeds)))
+        places = sample(state, self._found, costs, self._owners)
+        stored = _stored(files, state, places)
+        # Most cells of a coverage or a power stay 0 or 1 whatever has changed.
+        if any(
+            np.isin(v, (0, 1)).all()
+            for own in stored.values()
+            if own is not _UNMET
+            for v in own.values()
+        ):
+            places = sample(state, self._found, costs, self._owners, is_thorough=True)
+            stored = _stored(files, state, places)
         inspector = Inspector(unsteady=self.unsteady, has_result=True)
 
         def computed(owners: set[int]) -> list[Outcome]:
             ledger = _Basket()
-            backlog = self._prospect.backlog(((own, spans(places[own])) for own in owners), axis)
+            backlog = self._prospect.backlog(
+                ((own, spans(places[own])) for own in owners), state.layout.seeds
+            )
             driver().execute(backlog, ledger, inspector=inspector)
             return ledger.outcomes
 
         now = _cells(outcomes := computed(set(places)))
-        if trusts_files and (stale := self.by_files(inspector.record()["files"].get)):
+        read = inspector.record()["files"]
+        if trusts_files and (stale := self._by_news(read) | self.by_files(read.get)):
             return stale
         if self.stocked and not now:
             self._unchecked(next(own for own in outcomes if isinstance(own, Failure)), is_idle)
@@ -139,9 +148,8 @@ class Recheck:
         if suspects := {own for (own, _), names in changes.items() if names}:
             # A timing may have repeated by chance, or be of cells that were never repeated.
             again = _cells(computed(suspects))
-            finest = IN_ONE_PROCESS if is_model else rounding
             for cell in again.keys() & now.keys():
-                if (names := differing(now[cell], again[cell], finest)) < now[cell].keys():
+                if (names := unsteady_in(now[cell], again[cell], rounding)) < now[cell].keys():
                     inspector.name_unsteady(names)
             self.unsteady |= inspector.unsteady
         stale = {}
@@ -150,10 +158,23 @@ class Recheck:
                 stale |= dict.fromkeys(self._owners[own], self._why(own, seed, names, inspector))
         return stale
 
+    def _by_news(self, read: Mapping[str, str]) -> dict[str, str]:
+        """The same cells now read a file that they did not, as when a folder has gained one."""
+        runs, keys = {own.run for own in self._found}, list(self._library.code)
+        records = [own for key in keys for own in self._usages.get(key, {}).values()]
+        recorded = {run for key in keys for run in self._usages.get(key, {})}
+        if not runs <= recorded or any(own["written"] is None for own in records):
+            return {}
+        known = {
+            text for own in records for text in (*own["written"], *chain(*own["files"].items()))
+        }
+        new = sorted(path for path, content in read.items() if known.isdisjoint([path, content]))
+        return dict.fromkeys(keys, f"its cells now also read {new[0]}") if new else {}
+
     def _is_all_known(self) -> bool:
         records = [self.records(key) for key in self.stocked]
         return all(records) and all(
-            all(content_of(path) == then for path, then in own["files"].items())
+            all(self.content(path) == then for path, then in own["files"].items())
             and all(version_of(name) in (None, then) for name, then in own["libraries"].items())
             for some in records
             for own in some
@@ -202,6 +223,17 @@ class _Basket:
 
     def note(self, *_: object) -> None:
         pass
+
+
+def _stored(
+    files: Files, state: Snapshot, places: Mapping[int, Ints]
+) -> dict[Cell, Mapping[str, Any]]:
+    labels = state.layout.seeds.labels
+    seeds = {own: np.array([labels[i] for i in some]) for own, some in places.items()}
+    unmet: dict[Cell, Mapping[str, Any]] = {
+        (own, seed): _UNMET for own in seeds for seed in seeds[own].tolist()
+    }
+    return unmet | _cells(list(recall(files, state, seeds)))
 
 
 def _cells(outcomes: Sequence[Outcome]) -> dict[Cell, Mapping[str, Any]]:

@@ -15,13 +15,12 @@ from invstore.declaration.library import Library
 from invstore.declaration.values import digest
 from invstore.errors import InputError
 from invstore.execution.driver import Driver
-from invstore.execution.usage import content_of
 from invstore.runs.prospect import Prospect
 from invstore.runs.recheck import Recheck, Record
 from invstore.storage import history, revisions
 from invstore.storage.site import Site
 
-_EARLIER = 3  # Keys to try before a new one.
+_EARLIER = 10  # Keys to try before a new one.
 
 _log = logging.getLogger("invstore")
 
@@ -74,8 +73,7 @@ def choose(
         fate = "earlier cells fit again" if keys[base] in check.stocked else "its cells are new"
         _log.warning("%s: %s. So this is another revision, and %s.", own[base].name, reason, fate)
     usage = {
-        key: _start(base, usages.get(key, {}).values(), check.unsteady, keep)
-        for base, key in keys.items()
+        key: _start(base, usages.get(key, {}).values(), check, keep) for base, key in keys.items()
     }
     return Choice(prospect, usage, keep, set(keys.values()) - usages.keys())
 
@@ -95,15 +93,16 @@ def _candidates(
     yield digest([code.base, sorted(known)])
 
 
-def _start(base: str, records: Iterable[Record], unsteady: set[str], keep: bool) -> dict[str, Any]:
+def _start(base: str, records: Iterable[Record], check: Recheck, keep: bool) -> dict[str, Any]:
     """A run that keeps cells answers for the files of all earlier ones, as they are now."""
     earlier = list(records) if keep else []
     paths = {path for own in earlier for path in own["files"]}
-    files = {path: content for path in paths if (content := content_of(path))}
+    files = {path: content for path in paths if (content := check.content(path))}
     return {
         "base": base,
         "kept": [own["token"] for own in earlier],
         "files": files,
         "libraries": {},
-        "unsteady": sorted(unsteady),
+        "written": [],
+        "unsteady": sorted(check.unsteady),
     }

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from invstore.seeds import Ints
 from invstore.storage.snapshot import Snapshot
 
 # They may take this share of the time that is left to compute, or at least so many seconds.
-_SHARE, _SECONDS = 0.01, 0.3
+_SHARE, _SECONDS = 0.01, 0.5
 _LOOKED_AT = 2000  # Extents.
 _LEAST, _MOST = 4, 200  # Cells, if they are quick. In between it is one in twenty.
+_THOROUGH = 1000
 
 
 class Stretch(NamedTuple):
@@ -36,7 +38,8 @@ def sample(
     found: list[Stretch],
     costs: Mapping[int, float],
     owners: Mapping[int, frozenset[str]],
-) -> dict[int, set[int]]:
+    is_thorough: bool = False,
+) -> dict[int, Ints]:
     """Places on the seed axis for some configurations, the cheapest first.
 
     It has a cell of each piece of code. As far as time allows, it also has one for each value of
@@ -62,12 +65,16 @@ def sample(
         if code - met or (traits - met and costs.get(own.configuration, 0) <= left):
             met |= traits | code
             take(own, own.first)
-    wanted = int(np.clip(state.extents.cells // 20, _LEAST, _MOST)) - sum(map(len, chosen.values()))
-    for offset in range(_MOST):
+    wanted = _THOROUGH if is_thorough else int(np.clip(state.extents.cells // 20, _LEAST, _MOST))
+    wanted -= sum(map(len, chosen.values()))
+    # From both ends of each stretch, so that the cells do not come in the order of their run.
+    for offset in range(1, _THOROUGH):
         for own in found:
             if wanted <= 0 or costs.get(own.configuration, 0) > left:
                 break
-            if (place := own.first + offset) < own.last and place not in chosen[own.configuration]:
+            place = own.last - 1 - offset // 2 if offset % 2 else own.first + offset // 2 - 1
+            if own.first <= place < own.last and place not in chosen[own.configuration]:
                 take(own, place)
                 wanted -= 1
-    return {own: places for own, places in chosen.items() if places}
+        found = [own for own in found if offset <= own.last - own.first]
+    return {own: np.array(sorted(places)) for own, places in chosen.items() if places}

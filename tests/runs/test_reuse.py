@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import shutil
 import sys
 from functools import partial
 from pathlib import Path
@@ -48,6 +49,26 @@ def test_the_environment_is_noticed_in_the_one_method_that_it_moves(store, monke
         assert values(store) == [0] * seeds + [effect] * seeds
     assert "x no longer comes out as stored at method=b" in caplog.text
     assert "t: not the same" in caplog.text
+
+
+def test_a_copy_of_a_project_follows_its_own_data_and_a_folder_its_new_files(tmp_path, monkeypatch):
+    files = "sorted(pathlib.Path(__file__).parent.glob('*.txt'))"
+    model(f"{{'x': min(float(own.read_text()) for own in {files})}}", before="import pathlib")
+    for name in "a", "b":
+        Path(f"{name}.txt").write_text(str(ord(name)))
+    run(Store())
+    monkeypatch.chdir(shutil.copytree(tmp_path, tmp_path.with_name(f"{tmp_path.name}-copy")))
+    (tmp_path / "b.txt").write_text("200")
+    assert run(Store()) == (1, 0)
+    for revision, name in (2, "b"), (3, "c"):
+        Path(f"{name}.txt").write_text(str(100 * revision))
+        assert run(Store()) == (revision, 6)
+
+
+def test_a_database_that_the_cells_log_to_is_no_data(store):
+    script = "CREATE TABLE IF NOT EXISTS t(a); INSERT INTO t VALUES (1)"
+    model(f"{{'x': bool(sqlite3.connect('log.db').executescript({script!r}))}}", "import sqlite3")
+    assert [run(store, STUDY | {"seeds": seeds}) for seeds in (3, 4, 5)] == [(1, 6), (2, 2), (3, 2)]
 
 
 def test_studies_that_share_no_cell_are_not_mixed_by_a_query(store, monkeypatch):
@@ -113,8 +134,9 @@ def test_cells_that_cannot_be_checked_get_no_company(store, monkeypatch, caplog)
 
 def test_a_file_that_is_edited_during_a_run_stops_it_and_one_that_cells_write_does_not(store):
     Path("effect.txt").write_text("1")
-    edit = "os.system('echo 2 > effect.txt')"
-    model(f"{{'x': float(open('effect.txt').read()), 'y': {edit}}}")
+    Path("editor.py").write_text("open('effect.txt', 'w').write('22')")
+    edit = "subprocess.call([sys.executable, 'editor.py'])"
+    model(f"{{'x': float(open('effect.txt').read()), 'y': {edit}}}", "import subprocess, sys")
     with pytest.raises(InputError, match=r"effect\.txt has changed during the run"):
         run(store)
     assert store.progress()[0]["done"] == 0
@@ -127,11 +149,12 @@ def test_a_file_that_is_edited_during_a_run_stops_it_and_one_that_cells_write_do
     [
         ("{'x': RNG.integers(2), 'y': 1}", "generator that was made outside"),
         ("{'x': np.random.default_rng().random()}", "the same seed gives another x"),
+        ("{'x': SEEN.add(rng.random()) or len(SEEN)}", "depends on the cells"),
         ("{'x': 'text'}", "the run has stopped, since the model's x"),
     ],
 )
 def test_a_model_whose_cells_are_worthless_is_stopped_at_once(store, expression, message):
-    model(expression, before="import numpy as np; RNG = np.random.default_rng(1)")
+    model(expression, before="import numpy as np; RNG = np.random.default_rng(1); SEEN = set()")
     with pytest.raises(InputError, match=message):
         run(store, STUDY | {"seeds": 10**7})
     assert store.progress()[0]["pending"] == 2 * 10**7

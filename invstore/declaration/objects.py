@@ -112,7 +112,9 @@ class Survey:
         elif isinstance(value, type):
             yield from (value.__name__, value.__bases__, repr(getattr(value, "model_fields", "")))
             fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
-            yield from ((own.name, own.init, own.default_factory) for own in fields)
+            for own in fields:
+                is_made = own.default_factory is not dataclasses.MISSING
+                yield own.name, own.init, own.default_factory if is_made else None
             for name, member in list(vars(value).items()):  # Describing one may add another.
                 is_method = isinstance(member, FunctionType) and name != "__annotate_func__"
                 if (

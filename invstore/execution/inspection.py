@@ -44,6 +44,7 @@ class Inspector:
         self._cell_seconds = math.inf  # In the latest block.
         self._malformed, self._has_result = 0, has_result
         self._reason, self.warned = "", 0
+        self._has_passed = False
         self._coarse = set[str]()
         self._seeds: dict[str, dict[float, int]] = defaultdict(dict)
 
@@ -61,6 +62,7 @@ class Inspector:
             "libraries": dict(libraries),
             "unsteady": sorted(self.unsteady),
             "written": written,
+            "audited": self._has_passed,
         }
 
     def prepared(self, block: Block) -> Block:
@@ -79,6 +81,13 @@ class Inspector:
         return block._replace(is_audited=True)
 
     def examine(self, report: Report) -> None:
+        try:
+            self._examine(report)
+        except RefusedError:
+            self._has_passed = False  # So the next run looks again.
+            raise
+
+    def _examine(self, report: Report) -> None:
         results = [outcome for outcome in report.outcomes if isinstance(outcome, Result)]
         self._has_result |= bool(results)
         self.warned += sum(own.seeds.size for own in report.outcomes if isinstance(own, Warned))
@@ -93,6 +102,7 @@ class Inspector:
             if found.refusal:
                 raise RefusedError(f"the model is refused: {found.refusal}.")
             self.name_unsteady(found.unsteady)
+            self._has_passed |= bool(found.configurations)
         for name in self.unsteady:
             self._refuse_echoes(name, results)
         if report.malformed:

@@ -29,7 +29,7 @@ class Choice(NamedTuple):
     prospect: Prospect
     usage: dict[str, dict[str, Any]]  # What a run's row starts with, for each key.
     is_keeping: bool  # Whether that row is needed even if there is nothing to compute.
-    unaudited: set[str]  # The keys of which no cell has ever been repeated.
+    unaudited: set[str]  # The keys whose cells have never been found to repeat.
 
 
 def choose(
@@ -75,7 +75,8 @@ def choose(
     usage = {
         key: _start(base, usages.get(key, {}).values(), check, keep) for base, key in keys.items()
     }
-    return Choice(prospect, usage, keep, set(keys.values()) - usages.keys())
+    audited = {key for key in usages if any(own["audited"] for own in usages[key].values())}
+    return Choice(prospect, usage, keep, set(keys.values()) - audited)
 
 
 def _candidates(
@@ -104,5 +105,6 @@ def _start(base: str, records: Iterable[Record], check: Recheck, keep: bool) -> 
         "files": files,
         "libraries": {},
         "written": [],
+        "audited": False,
         "unsteady": sorted(check.unsteady),
     }

@@ -56,7 +56,7 @@ def test_summary_compare_and_sample_size_print_what_the_cells_hold(invstore):
     ],
 )
 def test_plot_writes_the_format_of_its_suffix(invstore, tmp_path, arguments, name, start):
-    assert invstore(f"plot study beta=1 {arguments}") == (0, "", f"Wrote {name}\n")
+    assert invstore(f"plot study beta=1 {arguments}") == (0, "", f"Wrote {Path(name)}\n")
     content = (tmp_path / name).read_bytes()
     assert content.startswith(start)
     assert b"/Type3" not in content

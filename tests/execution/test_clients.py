@@ -13,9 +13,10 @@ from invstore import Store
 def test_a_local_cluster_listens_on_loopback_only(client):
     own = psutil.Process()
     sockets = [s for process in (own, *own.children()) for s in process.net_connections()]
-    if sys.platform == "win32" and not sockets:
-        pytest.skip("Wine does not say which process owns a socket")
-    assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+    listening = {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN}
+    if sys.platform == "win32" and not listening:
+        pytest.skip("Wine does not say which process listens on a socket")
+    assert listening == {"127.0.0.1"}
 
 
 def test_a_cluster_gives_the_results_of_one_process(client, store, study, tmp_path):

@@ -155,8 +155,9 @@ def test_a_file_that_is_edited_during_a_run_stops_it_and_one_that_cells_write_do
 )
 def test_a_model_whose_cells_are_worthless_is_stopped_at_once(store, expression, message):
     model(expression, before="import numpy as np; RNG = np.random.default_rng(1); SEEN = set()")
-    with pytest.raises(InputError, match=message):
-        run(store, STUDY | {"seeds": 10**7})
+    for _ in range(1 + ("SEEN" in expression)):
+        with pytest.raises(InputError, match=message):
+            run(store, STUDY | {"seeds": 10**7})
     assert store.progress()[0]["pending"] == 2 * 10**7
 
 

@@ -22,7 +22,8 @@ def sync(*paths: Path) -> None:
 
 
 def _flush(path: Path, mode: int) -> None:
-    descriptor = os.open(path, mode)
+    # Opened as text, a file on Windows loses its last byte if that is Ctrl+Z.
+    descriptor = os.open(path, mode | getattr(os, "O_BINARY", 0))
     try:
         if sys.platform == "darwin":
             import fcntl

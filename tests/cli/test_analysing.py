@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import tomllib
+from pathlib import Path
 
 import pytest
 

@@ -25,7 +25,7 @@ def test_a_study_goes_from_declared_to_done(command, study):
     assert record(command("declare", save(study), "--format", "json"))["configurations"] == 8
     assert record(command("status", "--format", "json"))["pending"] == 40
     done = command("run", "study", "--format", "json")
-    assert (done.status, record(done)["path"]) == (0, str(Path("results/study/v1.zarr")))
+    assert (done.status, record(done)["path"]) == (0, "results/study/v1.zarr")
     assert "40/40 cells" in done.err
     assert record(command("list", "--format", "json"))["done"] == 40
 

@@ -51,6 +51,8 @@ def twins(request, tmp_path, study):
         first.mkdir()
         (tmp_path / "scratch").mkdir()
         (first / "results").symlink_to(tmp_path / "scratch")
+        if not (first / "results").is_symlink():
+            pytest.skip("Wine makes no symbolic links")
     original = filled(study, path=first, results=results)
     if kind == "backup":
         return original, Store(first, catalog=shutil.copy(first / "catalog.db", first / "copy.db"))

@@ -75,3 +75,9 @@ def test_macos_is_asked_to_flush_the_disk_s_own_cache(tmp_path, monkeypatch):
     file.touch()
     syncing.sync(file)
     assert calls == [51]
+
+
+def test_flushing_keeps_a_last_byte_that_ends_text_on_windows(tmp_path):
+    (tmp_path / "chunk").write_bytes(b"\r\n\x1a")
+    syncing.sync(tmp_path / "chunk")
+    assert (tmp_path / "chunk").read_bytes() == b"\r\n\x1a"

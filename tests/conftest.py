@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 import sys
 import uuid
 from importlib.util import find_spec
@@ -11,6 +12,9 @@ from invstore import Store
 from invstore.cli.app import main
 from invstore.execution.clients import local_cluster
 from tests import servers
+
+# A shell's background job starts with Ctrl-C ignored, and some tests wait for one.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 if sys.platform == "win32":
     import _winapi

@@ -126,8 +126,8 @@ def _built_in(point: Point, lacking: Callable[[Sizes], dict[int, str]]) -> Setti
         unmet_sizes=lacking(setting.model.sizes(setting.design, setting.operator)),
         variables=variables,
         predictions={
-            "predicted": rates[Target.DISTANCE].predicted,
-            "minimax": rates[Target.DISTANCE].minimax,
+            "predicted": rates[Target.RADIUS].predicted,
+            "minimax": rates[Target.RADIUS].minimax,
             "theory": json.dumps({" ".join(t.value): vars(rate) for t, rate in rates.items()}),
         },
     )

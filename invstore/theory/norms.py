@@ -52,7 +52,7 @@ def _point(norm: Point, found: Rate, setting: Setting, target: Target) -> Rate:
     holder = min(setting.truth.holder(setting.beta, operator.dimension), setting.beta)
     minimax = holder / (2 * holder + 2 * operator.smoothing + operator.dimension)
     found = replace(found, minimax=minimax)
-    if target is Target.DISTANCE and smoothness > holder:
+    if target is not Target.SPREAD and smoothness > holder:
         return found.withheld("the bias at a point follows the smoothness of f0 at that point")
     if found.predicted is None:
         return found

@@ -11,7 +11,7 @@ from invstore.theory import bases, counts, norms, priors
 from invstore.theory.rate import Rate, Target
 
 # Raised whenever a prediction changes, so that declaring again stores the new one.
-VERSION = 1
+VERSION = 2
 
 
 def predict(setting: Setting, target: Target) -> Rate:

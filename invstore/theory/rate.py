@@ -7,7 +7,8 @@ from enum import Enum
 class Target(Enum):
     """The quantities that have rates, each with the variables that measure it."""
 
-    DISTANCE = ("radius", "error")
+    RADIUS = ("radius",)
+    ERROR = ("error",)
     SPREAD = ("spread", "credible_radius")
     PREDICTION = ("prediction_error",)
     RISK = ("excess_risk",)

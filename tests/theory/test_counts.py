@@ -23,7 +23,7 @@ MATCHED = {"kind": "gaussian", "smoothness": "beta"}
     ],
 )
 def test_the_rates_are_those_of_the_notes(keys, predicted, minimax):
-    rate = predict(setting(**{"model": "density"} | keys), Target.DISTANCE)
+    rate = predict(setting(**{"model": "density"} | keys), Target.RADIUS)
     assert (rate.predicted, rate.minimax) == pytest.approx((predicted, minimax))
 
 

@@ -12,7 +12,7 @@ from invstore.theory.rate import Target
 from tests.engine.cells import setting
 
 
-def rate(basis="eigen", target=Target.DISTANCE, **keys):
+def rate(basis="eigen", target=Target.RADIUS, **keys):
     basis = {"kind": "wavelet", "name": basis} if basis[:2] in ("db", "ha") else basis
     prior = {"kind": "gaussian", "smoothness": 2, "basis": basis}
     return predict(setting(**{"operator": "convolution", "beta": 2, "prior": prior} | keys), target)
@@ -65,7 +65,7 @@ class Harmonic(parts.DiagonalOperator):
 
 
 def test_another_severe_operator_is_not_given_the_rate_of_heat():
-    found = predict(replace(setting(), operator=Harmonic()), Target.DISTANCE)
+    found = predict(replace(setting(), operator=Harmonic()), Target.RADIUS)
     assert (found.predicted, found.minimax) == (None, None)
 
 
@@ -83,7 +83,7 @@ class Vouched(Integral):
 
 def test_an_integral_operator_has_a_rate_once_it_has_no_caveat():
     unknown, known = (
-        predict(replace(setting(), operator=own), Target.DISTANCE)
+        predict(replace(setting(), operator=own), Target.RADIUS)
         for own in (Integral(), Vouched())
     )
     assert "not known for integral" in unknown.source

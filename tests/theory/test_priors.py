@@ -26,18 +26,18 @@ MIXTURE = {"kind": "gaussian_mixture", "smoothness": 1}
     ],
 )
 def test_volterra_exponents(prior, beta, exponent, claim):
-    rate = predict(setting(operator="volterra", prior=prior, beta=beta), Target.DISTANCE)
+    rate = predict(setting(operator="volterra", prior=prior, beta=beta), Target.RADIUS)
     assert (rate.predicted, rate.minimax) == pytest.approx((exponent, beta / (2 * beta + 3)))
     assert rate.claim.startswith(claim)
 
 
 def test_a_series_pays_the_logarithm_of_theorem_4_2():
-    rate = predict(setting(operator="volterra", prior="series", beta=1), Target.DISTANCE)
+    rate = predict(setting(operator="volterra", prior="series", beta=1), Target.RADIUS)
     assert rate.log_power == pytest.approx(6 / 5)
 
 
 def test_heat_has_powers_of_log_n():
-    rate = predict(setting(operator="heat", beta=3), Target.DISTANCE)
+    rate = predict(setting(operator="heat", beta=3), Target.RADIUS)
     assert (rate.base, rate.predicted, rate.minimax) == ("log n", 0.5, 1.5)
 
 
@@ -56,7 +56,7 @@ def test_heat_has_powers_of_log_n():
     ],
 )
 def test_a_setting_outside_the_theorems_names_the_assumption(keys, assumption):
-    rate = predict(setting(**keys), Target.DISTANCE)
+    rate = predict(setting(**keys), Target.RADIUS)
     assert rate.predicted is None
     assert assumption in rate.source
 
@@ -68,7 +68,7 @@ def test_a_tail_that_overflows_is_not_taken_for_a_heavy_one():
 
     given = setting(prior="series")
     prior = given.prior.model_copy(update={"coefficients": Secant()})
-    assert "not finite" in predict(replace(given, prior=prior), Target.DISTANCE).source
+    assert "not finite" in predict(replace(given, prior=prior), Target.RADIUS).source
 
 
 def gaussian(smoothness, **more):
@@ -90,7 +90,7 @@ def gaussian(smoothness, **more):
 def test_measured_exponents_are_the_predicted_ones(prior, tolerance, seeds, beta):
     keys = {"operator": "volterra", "prior": prior, "beta": beta}
     small, large = (compute(n=n, seeds=seeds, **keys) for n in (10**8, 10**12))
-    for name, target in [("error", Target.DISTANCE), ("prediction_error", Target.PREDICTION)]:
+    for name, target in [("error", Target.RADIUS), ("prediction_error", Target.PREDICTION)]:
         rate = predict(setting(**keys), target)
         # The direct rate of a series has its whole logarithm: 0.02 at these sizes.
         slack = tolerance + 0.02 * (prior == "series" and target is Target.PREDICTION)

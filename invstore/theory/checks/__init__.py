@@ -24,7 +24,7 @@ def check(setting: Setting) -> Iterator[Finding]:
         yield from interpolation.findings(operator, setting.design, system, beta)
     yield from priors.findings(setting)
     yield from contraction.findings(setting, system)
-    rate = predict(setting, Target.DISTANCE)
+    rate = predict(setting, Target.RADIUS)
     yield Finding(
         check="Prediction",
         quantity="exponent of the radius",

@@ -75,7 +75,7 @@ def findings(setting: Setting, system: System) -> Iterator[Finding]:
             holds=demand <= last.eta < math.inf,
             note="binds" if demand > 0.9 * last.eta else "",
         )
-    yield _rate(theorem, "ηₙ", sizes, [own.eta for own in solved], setting, Target.DISTANCE)
+    yield _rate(theorem, "ηₙ", sizes, [own.eta for own in solved], setting, Target.RADIUS)
 
 
 def _obstacle(setting: Setting, system: System) -> str | None:

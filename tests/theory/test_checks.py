@@ -44,7 +44,7 @@ def test_haar_fails_jacksons_inequality_by_one_order():
     (jackson,), (bernstein,) = rows(table, "Jackson"), rows(table, "Bernstein")
     assert (jackson.holds, bernstein.holds) == (False, False)
     assert jackson.slope == pytest.approx(1, abs=0.03)
-    eta = list(contraction.findings(found, system))[-1]
+    eta = list(contraction.findings(found))[-1]
     assert eta.slope == pytest.approx(-1 / 7, abs=0.03)
 
 
@@ -74,7 +74,7 @@ def test_abel_smooths_by_one_at_the_centre():
     found, system = given(operator="abel")
     order = rows(smoothing.findings(found.operator, system, 2), "Smoothing")[0]
     assert (order.measured, order.holds) == (pytest.approx(1, abs=0.03), False)
-    assert [row.note for row in contraction.findings(found, system)] == ["needs (8)"]
+    assert [row.note for row in contraction.findings(found)] == ["needs (8)"]
 
 
 @pytest.mark.parametrize(("truth", "gamma"), [("power", 1), ("oscillating", 0.5)])
@@ -104,7 +104,7 @@ def test_a_priors_assumptions_fail_where_the_paper_says(prior, failing):
 
 def test_theorem_3_2_saturates_at_the_priors_alpha():
     prior = {"kind": "gaussian_mixture", "smoothness": 1}
-    eta = list(contraction.findings(*given(operator="volterra", prior=prior, beta=3)))[-1]
+    eta = list(contraction.findings(given(operator="volterra", prior=prior, beta=3)[0]))[-1]
     assert (eta.check, eta.slope) == ("Theorem 3.2", pytest.approx(-1 / 4, abs=0.015))
 
 

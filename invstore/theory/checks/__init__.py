@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from invstore.engine.setting import Setting
 from invstore.theory.checks import approximation, contraction, interpolation, priors, smoothing
 from invstore.theory.checks.finding import Finding
+from invstore.theory.checks.spaces import spanning
 from invstore.theory.predictions import predict
 from invstore.theory.rate import Target
 
@@ -16,14 +17,14 @@ def check(setting: Setting) -> Iterator[Finding]:
         yield Finding(check="Setting", quantity="applicable", holds=False, note=reason)
         return
     operator = setting.operator
-    system = setting.prior.system(operator) or operator.basis
+    system = spanning(setting.prior, operator)
     beta = min(setting.beta, setting.truth.sobolev(setting.beta))
     yield from approximation.findings(operator, system, beta)
     yield from smoothing.findings(operator, system, beta)
     if setting.model.has_design:
-        yield from interpolation.findings(operator, setting.design, system, beta)
+        yield from interpolation.findings(operator, setting.design, system or operator.basis, beta)
     yield from priors.findings(setting)
-    yield from contraction.findings(setting, system)
+    yield from contraction.findings(setting)
     rate = predict(setting, Target.RADIUS)
     yield Finding(
         check="Prediction",

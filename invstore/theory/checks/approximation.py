@@ -22,10 +22,14 @@ from invstore.theory.checks.sections import (
     on_an_axis,
     section_of,
 )
+from invstore.theory.checks.spaces import UNKNOWN
 
 
 @remembered
-def findings(operator: Operator, system: System, beta: float) -> tuple[Finding, ...]:
+def findings(operator: Operator, system: System | None, beta: float) -> tuple[Finding, ...]:
+    if system is None:
+        checks = "Jackson (6)", "Bernstein (7)", "Lemma 6.4"
+        return tuple(Finding(check=check, quantity="V_j", note=UNKNOWN) for check in checks)
     return tuple(_inequalities(*on_an_axis(operator, system), beta))
 
 

@@ -1,4 +1,4 @@
-"""Theorems 3.1 and 3.2: the rate that their conditions give, for mixtures of Gaussian priors.
+"""Theorems 3.1 and 3.2: the rate that their conditions give.
 
 The prior mass (17) gives εₙ. Then jₙ is chosen to make ηₙ least under the other conditions. The
 sizes n are those at which the leading terms are informed, so that all of those can be exact.
@@ -14,7 +14,7 @@ import numpy as np
 
 from invstore.engine.arrays import first
 from invstore.engine.bases.basis import System
-from invstore.engine.hierarchy import Fixed
+from invstore.engine.hierarchy import Continuous, Fixed, Truncated
 from invstore.engine.norms import L2
 from invstore.engine.observations import white_noise
 from invstore.engine.sequences.sums import END
@@ -23,11 +23,12 @@ from invstore.errors import LimitError
 from invstore.theory.checks import smoothing
 from invstore.theory.checks.finding import FLAT, Finding, bounded, slope
 from invstore.theory.checks.masses import TERMS, GalerkinError, prior_mass, remaining_mass
-from invstore.theory.checks.priors import hierarchy
+from invstore.theory.checks.priors import has_light_tails, hierarchy
 from invstore.theory.predictions import predict
 from invstore.theory.rate import Target
 
 _MOST_POINTS = 2**15
+_UNPROVED = "leaves out the error of interpolation, which needs (26)"
 
 
 class Solution(NamedTuple):
@@ -36,6 +37,7 @@ class Solution(NamedTuple):
     cost: float  # nε².
     j: int
     demands_at: Callable[[int], dict[str, float]]  # The least η under each condition, at any j.
+    exact_until: float  # Up to this j, interpolation loses nothing of A V_j.
 
     @property
     def demands(self) -> dict[str, float]:
@@ -46,11 +48,11 @@ class Solution(NamedTuple):
         return max(self.demands.values())
 
 
-def findings(setting: Setting, system: System) -> Iterator[Finding]:
+def findings(setting: Setting) -> Iterator[Finding]:
     setting = replace(setting, sigma=1)  # As in the paper. It changes no rate.
-    reason = _obstacle(setting, system)
+    reason = _obstacle(setting)
     try:
-        solved = [] if reason else _solutions(setting, system)
+        solved = [] if reason else _solutions(setting)
     except LimitError as error:
         reason = str(error)
     if reason:
@@ -64,8 +66,8 @@ def findings(setting: Setting, system: System) -> Iterator[Finding]:
     ratios = [own.j / own.cost for own in solved]
     note = f"jₙ = {last.j:,}"
     yield bounded(f"{theorem} (14)", "jₙ / nεₙ²", "n", sizes, ratios, note=note)
-    for condition, demand in last.demands.items():
-        yield Finding(
+    *others, remaining = (
+        Finding(
             check=f"{theorem} {condition}",
             quantity="the least η that it allows",
             at=f"n = {last.n:.4g}",
@@ -75,18 +77,26 @@ def findings(setting: Setting, system: System) -> Iterator[Finding]:
             holds=demand <= last.eta < math.inf,
             note="binds" if demand > 0.9 * last.eta else "",
         )
-    yield _rate(theorem, "ηₙ", sizes, [own.eta for own in solved], setting, Target.RADIUS)
+        for condition, demand in last.demands.items()
+    )
+    yield from others
+    eta = _rate(theorem, "ηₙ", sizes, [own.eta for own in solved], setting, Target.RADIUS)
+    is_complete = has_light_tails(setting) or last.j <= last.exact_until
+    for row in remaining, eta:
+        yield row if is_complete or not row.holds else replace(row, holds=None, note=_UNPROVED)
 
 
-def _obstacle(setting: Setting, system: System) -> str | None:
+def _obstacle(setting: Setting) -> str | None:
     prior = hierarchy(setting, 10**6)
     if not setting.model.is_gaussian:
         return "needs Gaussian noise"
-    if prior is None or not prior.law.is_gaussian:
-        return "measured only for priors that are mixtures of Gaussians"
+    if prior is None:
+        return "needs a prior on the coefficients of a basis"
+    if isinstance(prior, Continuous) and not prior.law.is_gaussian:
+        return "a random scale or smoothness is measured only with Gaussian coefficients"
     if smoothing.fails(setting.operator):
         return "needs (8)"
-    return None if system.gram(4) is None else "measured only for an orthonormal basis"
+    return None if prior.basis.gram(4) is None else "measured only for an orthonormal basis"
 
 
 def _rate(
@@ -96,7 +106,8 @@ def _rate(
     rate, rise = predict(replace(setting, norm=L2()), target), slope(sizes, values)
     allowed = -FLAT / 5
     if rate.predicted is not None:
-        logarithm = rate.log_power * (slope(sizes, np.log(sizes).tolist()) or 0)
+        power = max(rate.log_power, _series_log_power(setting, target))
+        logarithm = power * (slope(sizes, np.log(sizes).tolist()) or 0)
         allowed = min(-rate.predicted / 4, FLAT + logarithm - rate.predicted)
     known = {"predicted": rate.predicted, "minimax": rate.minimax}
     return Finding(
@@ -109,6 +120,15 @@ def _rate(
         holds=None if rise is None else rise <= allowed,
         note=", ".join(f"{word} −{value:.3f}" for word, value in known.items() if value),
     )
+
+
+def _series_log_power(setting: Setting, target: Target) -> float:
+    """The power of log n that Theorem 4.2 and its proof allow. The posterior may need less."""
+    if not isinstance(hierarchy(setting, 10**6), Truncated):
+        return 0
+    d, gamma = setting.operator.dimension, setting.operator.smoothing
+    power = (setting.beta + gamma) / (2 * setting.beta + 2 * gamma + d)
+    return power if target is Target.PREDICTION else power * (1 + 2 * gamma / d)
 
 
 def _sizes(setting: Setting, system: System) -> list[int]:
@@ -130,8 +150,10 @@ def _sizes(setting: Setting, system: System) -> list[int]:
     return sorted({admitted.nearest(round(n)) for n in np.geomspace(bottom, top, 3).tolist()})
 
 
-def _solutions(setting: Setting, system: System) -> list[Solution]:
+def _solutions(setting: Setting) -> list[Solution]:
     """The best jₙ at each n or, if those outgrow (14), the last one's multiple of nεₙ²."""
+    system = setting.prior.system(setting.operator)
+    assert system
     best = [_solve(setting, system, n) for n in _sizes(setting, system)]
     if (slope([own.n for own in best], [own.j / own.cost for own in best]) or 0) <= FLAT:
         return best
@@ -164,4 +186,5 @@ def _solve(setting: Setting, system: System, n: int) -> Solution:
         rising, _, falling = demands(j).values()
         is_past = rising >= max(falling, j ** (-setting.beta / d))
         low, high = (low, middle) if is_past else (middle, high)
-    return Solution(n, epsilon, cost, round(2**high), demands)
+    is_exact = not setting.model.has_design or data.decoupled(system) is not None
+    return Solution(n, epsilon, cost, round(2**high), demands, seen * is_exact)

@@ -1,4 +1,7 @@
-"""The prior probabilities in Theorems 3.1 and 3.2, for mixtures of Gaussian priors."""
+"""The prior probabilities in Theorems 3.1 and 3.2, for coefficients of any law.
+
+Gaussian ones make a quadratic form, whose transform is known. Any other law is integrated.
+"""
 
 import math
 from typing import NamedTuple
@@ -9,15 +12,18 @@ from invstore.engine.arrays import Floats, first
 from invstore.engine.data import Linear
 from invstore.engine.gauges import Gauge
 from invstore.engine.hierarchy import Continuous, Fixed, Hierarchy, Truncated
+from invstore.engine.laws import constants
 from invstore.engine.sequences.sums import END, rule, tail_sum
 from invstore.theory import saddlepoint
+from invstore.theory.checks import tails
+from invstore.theory.checks.balls import Ball, critical_square
 from invstore.theory.saddlepoint import Form
 
 TERMS = 256  # Those that are exact. The rest enter by their expectation.
 
 
 def _members(prior: Hierarchy) -> tuple[list[Fixed], Floats]:
-    """Gaussian priors whose mixture this is, to the accuracy of a quadrature, and log weights."""
+    """The priors whose mixture this is, to the accuracy of a quadrature, and their log weights."""
     match prior:
         case Continuous():
             thetas = np.arange(*prior.span, prior.step)
@@ -35,11 +41,24 @@ def _members(prior: Hierarchy) -> tuple[list[Fixed], Floats]:
 
 def prior_mass(prior: Hierarchy, linear: Linear, growth: float) -> float:
     """The ε at which Π(‖Af − Af0‖ₙ < ε) = exp(−nε²)."""
-    from scipy.optimize import brentq
-    from scipy.special import logsumexp
-
     members, log_weights = _members(prior)
-    tail, k = Gauge.of(linear, growth).tail, 1.0 * first(TERMS)
+    tail = Gauge.of(linear, growth).tail
+    later = [constants(prior.law)[1] * tail(member.variances) for member in members]
+    if prior.law.is_gaussian:
+        return _gaussian_radius(_form(members, linear, later), log_weights, linear.noise_sd)
+    balls = [_ball(member, linear, rest) for member, rest in zip(members, later, strict=True)]
+    return math.sqrt(critical_square(balls, log_weights, linear.noise_sd**-2))
+
+
+def _ball(prior: Fixed, linear: Linear, later: float) -> Ball:
+    scales = np.trim_zeros(prior.scales(1.0 * first(TERMS)), "b")
+    own = linear.leading(scales.size)
+    return Ball(prior.law, own.matrix * scales, own.signal, own.rest + later)
+
+
+def _form(members: list[Fixed], linear: Linear, later: list[float]) -> Form:
+    """‖Af − Af0‖ₙ² under each Gaussian prior."""
+    k = 1.0 * first(TERMS)
     weights, squares = np.zeros((2, len(members), TERMS + 1))
     shape = np.zeros(TERMS)
     for member, own_weights, own_squares in zip(members, weights, squares, strict=True):
@@ -51,14 +70,20 @@ def prior_mass(prior: Hierarchy, linear: Linear, growth: float) -> float:
             across = linear.rest + np.sum((linear.signal - left @ along) ** 2)
         own_weights[: singular.size] = (sds[0] * singular) ** 2
         own_squares[: singular.size] = along**2
-        own_squares[-1] = across + tail(member.variances)
-    form = Form(weights, squares)
+        own_squares[-1] = across
+    squares[:, -1] += later
+    return Form(weights, squares)
+
+
+def _gaussian_radius(form: Form, log_weights: Floats, noise_sd: float) -> float:
+    from scipy.optimize import brentq
+    from scipy.special import logsumexp
 
     def excess(log_cost: float) -> float:
-        masses = saddlepoint.log_below(form, math.exp(log_cost) * linear.noise_sd**2)
+        masses = saddlepoint.log_below(form, math.exp(log_cost) * noise_sd**2)
         return float(np.log(-np.clip(logsumexp(masses + log_weights), -1e300, -1e-300))) - log_cost
 
-    return math.exp(brentq(excess, -50, 100, xtol=1e-3) / 2) * linear.noise_sd
+    return math.exp(brentq(excess, -50, 100, xtol=1e-3) / 2) * noise_sd
 
 
 class GalerkinError(NamedTuple):
@@ -83,7 +108,15 @@ class GalerkinError(NamedTuple):
 
 def _beyond(prior: Fixed) -> float:
     """The variance past the last rank of any rule."""
-    return max(tail_sum(prior.variances, END - 1), 0)
+    return constants(prior.law)[1] * max(tail_sum(prior.variances, END - 1), 0)
+
+
+def _exceeded(prior: Fixed, error: GalerkinError, cost: float) -> float:
+    """The error that is passed with a probability of at most exp(−cost)."""
+    form = error.form([prior])
+    if prior.law.is_gaussian:
+        return math.sqrt(saddlepoint.exceeded(form, -cost)[0])
+    return math.sqrt(tails.exceeded(prior.law, form, -cost))
 
 
 def remaining_mass(prior: Hierarchy, cost: float, error: GalerkinError) -> dict[str, float]:
@@ -95,7 +128,7 @@ def remaining_mass(prior: Hierarchy, cost: float, error: GalerkinError) -> dict[
             return {"(18)": 0.0}
         prior, cost = prior.given(most), cost + math.log(2)
     if isinstance(prior, Fixed):
-        return {"(18)": math.sqrt(saddlepoint.exceeded(error.form([prior]), -cost)[0])}
+        return {"(18)": _exceeded(prior, error, cost)}
     members = _members(prior)[0]
     members = members[:: math.ceil(len(members) / 24)]
     radii = saddlepoint.exceeded(error.form(members), -cost)

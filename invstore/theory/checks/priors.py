@@ -21,6 +21,12 @@ def hierarchy(setting: Setting, n: int) -> Hierarchy | None:
     return setting.prior.hierarchy(data)
 
 
+def has_light_tails(setting: Setting) -> bool:
+    """Whether the law of the coefficients is known to meet (26)."""
+    prior = hierarchy(setting, 10**6)
+    return prior is not None and (tail_power(prior.law) or 0) > LEAST_TAIL_POWER
+
+
 def findings(setting: Setting) -> Iterator[Finding]:
     match prior := hierarchy(setting, 10**6):
         case Truncated():

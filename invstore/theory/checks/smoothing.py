@@ -20,12 +20,16 @@ from invstore.theory.checks.sections import (
     on_an_axis,
     section_of,
 )
+from invstore.theory.checks.spaces import UNKNOWN
 
 _HIGHEST = 4  # The order per dimension past which (9) is lost in rounding.
 
 
 @remembered
-def findings(operator: Operator, system: System, beta: float) -> tuple[Finding, ...]:
+def findings(operator: Operator, system: System | None, beta: float) -> tuple[Finding, ...]:
+    if system is None:
+        unknown = Finding(check="Lemma 6.5", quantity="‖R_j‖", note=UNKNOWN)
+        return (*_assumptions(operator, beta), unknown)
     return (*_assumptions(operator, beta), *_galerkin(*on_an_axis(operator, system), beta))
 
 

@@ -18,6 +18,7 @@ MAX_DIMENSIONS = 62  # NumPy has 64, of which the seed takes one and the variabl
 NUMBERS: dict[str, Any] = {
     "sigma": Scale,
     "level": Annotated[float, Field(gt=0, lt=1)],
+    "outside": Annotated[float, Field(gt=0)],
     "beta": Order,
     "n": Annotated[int, Field(ge=1, le=10**15)],
     "seeds": Annotated[int, Field(ge=0, lt=2**62)],
@@ -72,12 +73,16 @@ def numbers(key: str, value: Any) -> list[Any]:
 
 def distinct(given: list[tuple[Any, str]]) -> list[Any]:
     """The values of these entries in order. A repeated one is refused."""
+    refuse_repeats(given)
+    return sorted(entry for entry, _ in given)
+
+
+def refuse_repeats(given: list[tuple[Any, str]]) -> None:
     seen = set()
     for entry, where in given:
         if entry in seen:
             raise InputError(f"{where} repeats the value {shown(entry)}.")
         seen.add(entry)
-    return sorted(seen)
 
 
 def _sizes(table: dict[str, Any]) -> list[Any]:

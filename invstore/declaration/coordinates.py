@@ -17,7 +17,8 @@ def layout_of(experiment: Experiment, records: list[SettingRecord]) -> Layout:
         else:
             numbers = experiment.numbers[key]
             whole = key not in ("beta", "sigma", "level") and {*map(type, numbers)} == {int}
-            coordinates[key] = Coordinate(along, [v if whole else float(v) for v in numbers])
+            as_type = str if str in map(type, numbers) else int if whole else float
+            coordinates[key] = Coordinate(along, [as_type(v) for v in numbers])
     for name in records[0].predictions:
         values = [record.predictions[name] for record in records]
         coordinates[name] = Coordinate(experiment.dimensions[:-1], values)

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
-from invstore.declaration import arrays, axes, free_keys, names, own_model
+from invstore.declaration import arrays, axes, free_keys, names, outside, own_model
 from invstore.declaration.code import Code
 from invstore.declaration.files import with_files_read
 from invstore.declaration.finder import Finder
@@ -45,7 +45,7 @@ class Experiment:
     text: dict[str, Any]  # The declaration in its one spelling, with its name.
     keys: tuple[str, ...]  # Of the parts and the numbers together, in order.
     parts: dict[str, list[Variant]]
-    numbers: dict[str, list[float]]  # Sorted.
+    numbers: dict[str, list[Any]]  # Sorted. Formulas may follow those of `outside`.
     dimensions: tuple[str, ...]  # Those of the dataset, without the seed.
     seeds: Seeds  # Under a precision, those that every configuration starts with.
     precision: Precision | None = None
@@ -125,9 +125,13 @@ def _built_in(text: dict[str, Any], code: tuple[Code, ...]) -> Experiment:
     numbers = {key: axes.numbers(key, given[key]) for key in ("sigma", "level")}
     _require(text, REQUIRED)
     numbers |= {"beta": axes.numbers("beta", text["beta"]), "n": axes.sizes(text["n"])}
-    frame = _frame(text, AXES, declared, numbers)
+    if "outside" in text:
+        numbers["outside"] = outside.read_radii(text["outside"])
+    frame = _frame(text, tuple(key for key in AXES if key in given), declared, numbers)
     parts = {role: expand(role, axis) for role, axis in declared.items()}
     frame["numbers"]["n"] = admitted(frame["numbers"]["n"], isinstance(text["n"], dict), parts)
+    if "outside" in text:
+        outside.require_positive(text["outside"], numbers["n"], numbers["beta"], parts["operator"])
     return Experiment(parts=parts, code=code, **frame)
 
 

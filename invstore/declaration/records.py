@@ -11,7 +11,10 @@ from invstore.errors import InputError, suggestion
 from invstore.seeds import Seeds
 
 # In the order of the dataset's dimensions.
-AXES = ("model", "operator", "design", "truth", "norm", "sigma", "level", "prior", "beta", "n")
+AXES = (
+    *("model", "operator", "design", "truth", "norm"),
+    *("sigma", "level", "outside", "prior", "beta", "n"),
+)
 
 # In the arguments of a user's model, the keys of the tables that stand for a function and an array.
 FUNCTION, WHOLE = "function", "values"
@@ -70,6 +73,7 @@ class Layout:
         for name in self.dimensions:
             values = self.coordinates[name].values
             wanted = plain(labels.get(name, values[0]), name)
+            wanted = str(wanted) if str(wanted) in values else wanted  # A number among words.
             if wanted not in values or (name not in labels and len(values) > 1):
                 problem = f"cannot be {shown(wanted)}" if name in labels else "is required"
                 near = wanted if isinstance(wanted, str) and name in labels else ""

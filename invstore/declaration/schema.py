@@ -8,10 +8,13 @@ from invstore.declaration.experiment import DEFAULTS, REQUIRED
 from invstore.declaration.precision import Precision
 from invstore.declaration.records import AXES
 from invstore.declaration.variants import TIE, is_array, tied
+from invstore.engine.formulas import MAX_LENGTH
 from invstore.engine.part import Part, Role, nested
 from invstore.engine.setting import KINDS, inner_roles
 
 type Schema = dict[str, Any]
+
+_FORMULA = {"type": "string", "maxLength": MAX_LENGTH, "description": "A formula in n, beta and d."}
 
 
 def json_schema() -> Schema:
@@ -23,6 +26,7 @@ def json_schema() -> Schema:
         properties[key] = _one_or_more({"$ref": f"#/$defs/{key}"})
         if key in DEFAULTS:
             properties[key]["default"] = DEFAULTS[key]
+    definitions["outside"] = {"anyOf": [definitions["outside"], _FORMULA]}
     steps = {"from": size, "to": size, "points": count}
     properties["n"]["anyOf"].append(_table(steps, list(steps)))
     precision = Precision.model_json_schema() | {"additionalProperties": False}

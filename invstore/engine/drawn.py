@@ -13,9 +13,10 @@ from invstore.engine.functions import RandomFunction
 from invstore.engine.posterior import Posterior
 from invstore.errors import LimitError
 
-# Standard errors, as shares of a metric: the one aimed at, and the most that is accepted.
+# Standard errors, as shares of a distance or of all mass: the one aimed at, and the most that is accepted.
 AIM, TOLERATED = 0.004, 0.01
 _LEAST_DRAWS = 128
+_LEAST_FOR_MASS = 1024  # A mass that all of so many draws miss is below the error aimed at.
 
 
 class Distances(NamedTuple):
@@ -107,24 +108,41 @@ class Drawn(Posterior):
         distances = self._settled(level)
         return distances.quantile(distances.to_mean, [level])
 
-    def mass_within(self, radius: float) -> float:
-        distances = self._ruler.measure(min(10_000, self._ruler.most))
-        return distances.average(1.0 * (distances.to_truth <= radius**2))
+    def mass_outside(self, radius: float) -> Floats:
+        def outside(distances: Distances) -> Floats:
+            return 1.0 * (distances.to_truth > radius * radius)
+
+        distances, error = self._refined(_LEAST_FOR_MASS, lambda d: d.standard_error(outside(d)))
+        if error > TOLERATED:
+            raise LimitError(
+                f"after {distances.to_mean.size:,} draws, which is all that this cell can afford, "
+                f"the mass outside the radius still has a standard error of {error:.3f}"
+            )
+        return np.array([distances.average(outside(distances))])
 
     def _settled(self, level: float) -> Distances:
         most, count = self._ruler.most, max(_LEAST_DRAWS, math.ceil(8 / min(level, 1 - level)))
         if count > most:
             raise LimitError(f"a ball of mass {level} cannot be read from {most:,} draws")
-        while level not in self._known:
-            distances = self._ruler.measure(count)
-            count, error = distances.to_mean.size, distances.relative_error(level)
-            if error <= AIM or (count >= most and error <= TOLERATED):
-                self._known[level] = distances
-            elif count >= most:
+        if level not in self._known:
+            distances, error = self._refined(count, lambda d: d.relative_error(level))
+            if error > TOLERATED:
                 raise LimitError(
-                    f"after {count:,} draws the distances still have a standard error of "
-                    f"{error:.1%}: the posterior's tails are too heavy, or the level too extreme, "
-                    "for them to be measured to 1%"
+                    f"after {distances.to_mean.size:,} draws the distances still have a standard "
+                    f"error of {error:.1%}: the posterior's tails are too heavy, or the level too "
+                    "extreme, for them to be measured to 1%"
                 )
-            count = min(most, math.ceil(count * min(1.15 * (error / AIM) ** 2, 8)))
+            self._known[level] = distances
         return self._known[level]
+
+    def _refined(
+        self, count: int, error_of: Callable[[Distances], float]
+    ) -> tuple[Distances, float]:
+        """Adds draws until this standard error is the one aimed at, or no more can be afforded."""
+        most = self._ruler.most
+        while True:
+            distances = self._ruler.measure(min(count, most))
+            count, error = distances.to_mean.size, error_of(distances)
+            if error <= AIM or count >= most:
+                return distances, error
+            count = math.ceil(count * min(1.15 * (error / AIM) ** 2, 8))

@@ -7,7 +7,7 @@ import numpy as np
 from invstore.engine.arrays import Floats
 from invstore.engine.balls.distance import Distance
 from invstore.engine.balls.forms import Form
-from invstore.engine.balls.inversion import probability, quantile
+from invstore.engine.balls.inversion import quantile, survival
 from invstore.engine.noise import Noise
 from invstore.engine.pieces import Expanded
 from invstore.engine.posterior import Inference, Posterior
@@ -28,8 +28,8 @@ class Exact(Posterior):
     def ball_at_mean(self, level: float) -> Floats:
         return quantile(self.to_mean(), level)
 
-    def mass_within(self, radius: float) -> float:
-        return probability(self.to_truth(), radius**2)
+    def mass_outside(self, radius: float) -> Floats:
+        return survival(self.to_truth(), radius * radius)
 
 
 class Normal(Exact):

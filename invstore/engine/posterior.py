@@ -15,6 +15,7 @@ LONG_NAMES = {
     "credible_radius": "radius of the credible ball",
     "covered": "credible ball holds the truth",
     "prediction_error": "prediction error",
+    "mass_outside": "posterior mass outside the declared radius",
     "excess_risk": "excess risk of the plug-in classifier",
     "posterior_scale": "posterior mean of the scale",
     "posterior_terms": "posterior mean of the number of terms",
@@ -29,11 +30,18 @@ class Estimate(ABC):
 
     @abstractmethod
     def metrics(self, level: float) -> dict[str, Floats]:
-        """The variables of the dataset, with one entry for each seed."""
+        """The variables that every study has, with one entry for each seed."""
 
     @abstractmethod
     def function(self) -> RandomFunction:
         """The law of f, given the data of the first seed."""
+
+    def variables(self, level: float, outside: float | None) -> dict[str, Floats]:
+        """The metrics, and last the mass outside a radius, whose draws then change no other."""
+        metrics = self.metrics(level)
+        if outside is not None and isinstance(self, Posterior) and "radius" in metrics:
+            return metrics | {"mass_outside": self.mass_outside(outside)}
+        return metrics
 
 
 class Posterior(Estimate):
@@ -52,8 +60,8 @@ class Posterior(Estimate):
         """The same around the posterior mean."""
 
     @abstractmethod
-    def mass_within(self, radius: float) -> float:
-        """The first seed's posterior mass in ‖f − f0‖ ≤ radius."""
+    def mass_outside(self, radius: float) -> Floats:
+        """The posterior mass of ‖f − f0‖ > radius."""
 
     def extras(self) -> dict[str, Floats]:
         """The variables that are not distances, such as a hyperparameter's posterior mean."""

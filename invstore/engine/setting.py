@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from invstore.engine.designs import DESIGNS, Design
+from invstore.engine.formulas import VARIABLES, Formula
 from invstore.engine.memory import remembered
 from invstore.engine.models import MODELS, Model
 from invstore.engine.norms import NORMS, Norm
@@ -45,6 +46,7 @@ class Setting:
     beta: float
     sigma: float
     level: float
+    outside: float | str | None = None  # A radius, or a formula for one.
 
     @classmethod
     def from_plain(cls, plain: Mapping[str, Any]) -> Setting:
@@ -65,9 +67,17 @@ class Setting:
     def variables(self) -> tuple[str, ...]:
         """Those of the dataset that its cells have."""
         own = self.prior.variables(self)
+        if self.outside is not None and "radius" in own:
+            own = (*own, "mass_outside")
         if self.unmet():
             return own
         return (*own, *self.model.variables, *["ess"] * self.prior.needs_chain(self))
+
+    def outside_at(self, n: int) -> float | None:
+        """The radius outside which the posterior mass is measured, if one is declared."""
+        if not isinstance(self.outside, str):
+            return self.outside
+        return Formula(self.outside, VARIABLES)(n=n, beta=self.beta, d=self.operator.dimension)
 
     def unmet(self) -> str | None:
         """Why the setting is not applicable, or None if it is."""

@@ -1,6 +1,7 @@
 """The engine's front: from configurations and seeds to named arrays."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -37,17 +38,18 @@ class Engine:
     def prepare(self, plain: Mapping[str, Any], n: int) -> Callable[[Ints], dict[str, Floats]]:
         """Does the work that all seeds share, and returns the function that does the rest."""
         setting = Setting.from_plain(plain)
+        measure = partial(_finite, level=setting.level, outside=setting.outside_at(n))
         if not setting.model.is_shared(setting):
             self._batch = 1
             return lambda seeds: _joined(
-                [_finite(solve(setting, n, seed)[1], setting) for seed in seeds.tolist()]
+                [measure(solve(setting, n, seed)[1]) for seed in seeds.tolist()]
             )
         inference = in_any_norm(setting.prior.infer, _simulate(setting, n, 0), setting.norm)
         if inference.width > self._width:
             self._width, self._drawn = inference.width, None
         self._batch = min(self._batch, inference.batch, max(1, _BATCH_NORMALS // self._width))
         key = stream_key(setting, n)
-        return lambda seeds: _finite(inference.posterior(self._noise(key, seeds)), setting)
+        return lambda seeds: measure(inference.posterior(self._noise(key, seeds)))
 
     def _noise(self, key: str, seeds: Ints) -> Noise:
         drawn = self._drawn
@@ -73,8 +75,8 @@ def _simulate(setting: Setting, n: int, seed: int) -> Data:
     return setting.model.simulate(setting, n, stream(stream_key(setting, n), seed, "data"))
 
 
-def _finite(estimate: Estimate, setting: Setting) -> dict[str, Floats]:
-    metrics = estimate.metrics(setting.level)
+def _finite(estimate: Estimate, level: float, outside: float | None) -> dict[str, Floats]:
+    metrics = estimate.variables(level, outside)
     for name, values in metrics.items():
         if not np.isfinite(values).all():
             raise LimitError(f"{name} is outside the range of floating-point numbers")

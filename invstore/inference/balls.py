@@ -21,14 +21,16 @@ class AroundTruth:
 
     estimate: posterior.Estimate
     level: float
+    outside: float | None
 
     def metrics(self) -> dict[str, float]:
-        return {name: float(v[0]) for name, v in self.estimate.metrics(self.level).items()}
+        variables = self.estimate.variables(self.level, self.outside)
+        return {name: float(v[0]) for name, v in variables.items()}
 
     def mass_outside(self, radius: float) -> float:
         if not isinstance(self.estimate, posterior.Posterior):
             raise InputError("this estimator has no posterior, and so no mass.")
-        return 1 - self.estimate.mass_within(radius)
+        return float(self.estimate.mass_outside(radius)[0])
 
 
 class AroundMean:

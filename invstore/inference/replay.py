@@ -61,7 +61,8 @@ def replay(plain: Mapping[str, Any], n: int, seed: int, labels: Mapping[str, Any
         title=f"{prior}, {others}β = {setting.beta:g}, n = {size}, seed {seed}",
         points=501,
     )
-    return Posterior(estimate.function(), scene, AroundTruth(estimate, setting.level))
+    balls = AroundTruth(estimate, setting.level, setting.outside_at(n))
+    return Posterior(estimate.function(), scene, balls)
 
 
 def _chart(domain: Domain, name: str) -> Chart:

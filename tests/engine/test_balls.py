@@ -3,7 +3,7 @@ import pytest
 from scipy import optimize, stats
 
 from invstore.engine.balls.forms import Form, Mixed
-from invstore.engine.balls.inversion import probability, quantile
+from invstore.engine.balls.inversion import quantile, survival
 
 
 def chi_square(terms, weight, shift, constant=0.0):
@@ -23,7 +23,7 @@ def test_quantiles_of_equal_weights_are_those_of_a_chi_square(terms, shift, leve
 def test_a_form_without_variance_is_its_constant():
     form = chi_square(1, 0.0, 0, constant=4.0)
     assert quantile(form, 0.95)[0] == 4
-    assert [probability(form, 3.9), probability(form, 4.1)] == [0, 1]
+    assert [survival(form, 3.9), survival(form, 4.1)] == [1, 0]
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -39,7 +39,7 @@ def test_a_mixture_of_distant_narrow_and_wide_forms_has_its_quantile(seed):
 
     expected = optimize.brentq(lambda x: mass(x) - 0.9, 0, 1e4)
     assert quantile(mixed, 0.9)[0] == pytest.approx(expected, rel=5e-4)
-    assert probability(mixed, 1.1 * expected) == pytest.approx(mass(1.1 * expected), abs=1e-5)
+    assert survival(mixed, 1.1 * expected) == pytest.approx(1 - mass(1.1 * expected), abs=1e-5)
 
 
 @pytest.mark.parametrize("level", [0.05, 0.95])

@@ -69,7 +69,7 @@ def test_noise_is_standard_normal_and_independent_across_seeds_and_coordinates()
 def test_the_radius_holds_the_mass_that_was_asked_for(prior):
     posterior = solve(setting(prior=prior, operator="volterra", level=0.8), 5000, 2)[1]
     radius = posterior.metrics(0.8)["radius"][0]
-    assert posterior.mass_within(radius) == pytest.approx(0.8, abs=1e-3)
+    assert posterior.mass_outside(radius) == pytest.approx(0.2, abs=1e-3)
 
 
 @pytest.mark.parametrize("norm", ["l2", {"kind": "sobolev", "order": 0.3}, "empirical"])

@@ -1,4 +1,4 @@
-"""Quantiles of a squared distance Q, from its Laplace transform.
+"""Quantiles and tail masses of a squared distance Q, from its Laplace transform.
 
 Let X = (Q − floor)/P have the transform ψ, and let s_m = A + 2πi(m + ½). Then
 
@@ -28,6 +28,7 @@ _TERMS = (20, 40, 80, 160, 320, 640, 1280, 2560, 5120, 20480, 81920)
 _ENTRIES = 2**16  # Of ψ at a time, so that they stay in the cache.
 _REACH = 0.85  # The largest y that is trusted.
 _STEPS = 50
+_MASS_DAMPING, _MASS_TOLERANCE = 13.0, 3e-6
 
 
 def quantile(distance: Distance, level: float) -> Floats:
@@ -71,18 +72,24 @@ class _Search(NamedTuple):
                 self.refine(own[other], _period((x - floor)[own[other]]), psi[:0, other], stage + 1)
 
 
-def probability(distance: Distance, x: float) -> float:
-    """P(Q ≤ x) for the first seed, to 10⁻⁶."""
-    floor, mean, variance, _ = (value[:1] for value in distance.outline())
-    if x <= floor[0] or variance[0] <= (1e-9 * mean[0]) ** 2:
-        return float(x > floor[0] and x >= mean[0])
-    period, damping = 2 * (x - floor), 16.0
+def survival(distance: Distance, x: Floats | float) -> Floats:
+    """For each seed P(Q > x), to five decimals. So a mass that is smaller is 0, and not noise."""
+    floor, mean, variance, _ = distance.outline()
+    mass, reach = 1.0 * (x < mean), x - floor
+    # By Markov's inequality, next to no mass lies so far above the mean.
+    near = (reach > 0) & (1e-7 * reach < mean - floor)
+    seeds = np.flatnonzero(near & (variance > (1e-9 * mean) ** 2))
     for terms in _TERMS:
-        psi = _transform(distance, _nodes(terms, damping), np.arange(1), floor, period)
-        value, _, error = _series(psi, damping, np.array([0.5]))
-        if error[0] <= 1e-6:
-            return float(value[0].clip(0, 1))
-    raise LimitError("the posterior mass of this ball cannot be computed")
+        s, errors = _nodes(terms, _MASS_DAMPING), np.empty(seeds.size)
+        for part in chunks(seeds.size, terms, _ENTRIES):
+            own = seeds[part]
+            period = _period(1.4 * reach[own])
+            psi = _transform(distance, s, own, floor[own], period)
+            within, _, errors[part] = _series(psi, _MASS_DAMPING, reach[own] / period)
+            mass[own] = 1 - within
+        if not (seeds := seeds[~(errors <= _MASS_TOLERANCE)]).size:
+            return np.asarray(mass.clip(0, 1).round(5))
+    raise LimitError("the posterior mass outside this radius cannot be computed")
 
 
 def _guess(outline: Outline, level: float) -> Floats:

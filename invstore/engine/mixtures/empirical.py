@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from invstore.engine.arrays import Floats, Ints
+from invstore.engine.balls.inversion import survival
 from invstore.engine.exact import Normal
 from invstore.engine.hierarchy import hyperparameter
 from invstore.engine.mixtures.family import Family
@@ -51,6 +52,12 @@ def _stencil(place: Floats, points: int, size: int) -> tuple[Ints, Ints]:
     return start.clip(0, size - points), np.arange(points)
 
 
+def _moments(member: Normal) -> tuple[Floats, Floats]:
+    """The mean of ‖f − f0‖², and its sd as a share of that."""
+    _, mean, variance, _ = member.to_truth().outline()
+    return mean, np.sqrt(variance) / mean
+
+
 @dataclass
 class _PluggedIn(Posterior):
     family: Family
@@ -83,8 +90,25 @@ class _PluggedIn(Posterior):
     def extras(self) -> dict[str, Floats]:
         return {self.family.prior.variable: self.family.prior.value(self._theta)}
 
-    def mass_within(self, radius: float) -> float:
-        return self._first.mass_within(radius)
+    def mass_outside(self, radius: float) -> Floats:
+        """At a fixed radius the mass may fall from 1 to 0 within a step of the lattice.
+
+        So each member is asked at the radius that lies as many of its own sds from its mean,
+        on the scale of logarithms.
+        """
+        mean = self._interpolate(lambda member: _moments(member)[0])
+        variation = self._interpolate(lambda member: _moments(member)[1])
+
+        def mass(member: Normal, seeds: Ints) -> Floats:
+            own_mean, own_variation = _moments(member)
+            with np.errstate(over="ignore"):
+                ratio = (radius * radius / mean[seeds]) ** (own_variation / variation[seeds])
+                return survival(member.to_truth(), own_mean * ratio)
+
+        total = np.zeros(self.place.size)
+        for seeds, shares, member in self._members:
+            total[seeds] += shares * mass(member, seeds)
+        return total.clip(0, 1).round(5)
 
     def function(self) -> Expanded:
         function, prior = self._first.function(), self.family.prior

@@ -4,21 +4,20 @@ import math
 
 from invstore.engine.bases.basis import System
 from invstore.engine.setting import Setting
-from invstore.theory import norms
-from invstore.theory.rate import Target
 
 
-def caveat(setting: Setting, target: Target) -> str | None:
+def foreign(setting: Setting) -> System | None:
+    """The prior's basis, unless it is the operator's."""
+    basis = setting.prior.system(setting.operator)
+    return None if basis == setting.operator.basis else basis
+
+
+def caveat(basis: System, own: System, beta: float, order: float) -> str | None:
     """The prior's basis generates a scale of its own, in which f0 and A must have their orders."""
-    own, basis = setting.operator.basis, setting.prior.system(setting.operator)
-    if basis is None or basis == own:
-        return None
     if basis.ends is None or own.ends is None:
         return "Assumption 2.2 is not known for this basis; invstore check measures it"
     if basis.gram(4) is not None:
         return "Assumption 2.2 fails: the basis is orthonormal under a weight, and not in L2"
-    beta = 0 if target is Target.SPREAD else setting.beta
-    order = max(setting.operator.smoothing, abs(norms.order(setting.norm)))
     jackson, why = _jackson(basis, own)
     if jackson < beta or jackson <= order:
         needed = f"beta = {beta:g}" if jackson < beta else f"order {order:g}"
@@ -33,6 +32,16 @@ def caveat(setting: Setting, target: Target) -> str | None:
             f"short of order {order:g}, because {why}"
         )
     return None
+
+
+def jackson_order(basis: System, own: System) -> float:
+    """Up to which order the basis approximates the operator's H_s at the best rate."""
+    return _jackson(basis, own)[0]
+
+
+def bernstein_holds(basis: System, own: System, order: float) -> bool:
+    """Whether the basis approximates nothing outside the operator's H_order at that rate."""
+    return _bernstein(basis, own, order)[0] > order
 
 
 def _jackson(basis: System, own: System) -> tuple[float, str]:

@@ -20,8 +20,10 @@ MIXTURE = {"kind": "gaussian_mixture", "smoothness": 1}
         ({"kind": "gaussian", "smoothness": 2, "scale_exponent": 0.2}, 1, 1 / 5, "exact, point"),
         (MIXTURE, 1, 1 / 5, "exact, adaptive"),
         (MIXTURE, 3, 1 / 4, "exact, adaptive"),
-        ("gaussian_adaptive", 3, 1 / 3, "up to logarithms, adaptive"),
-        ("series", 2, 2 / 7, "up to logarithms, adaptive"),
+        ("gaussian_adaptive", 3, 1 / 3, "exact, adaptive"),
+        ("series", 2, 2 / 7, "exact, adaptive"),
+        ({"kind": "series", "terms": "optimal"}, 2, 2 / 7, "exact, pointwise"),
+        ({"kind": "gaussian_adaptive", "upper": 2}, 3, 2 / 7, "exact, adaptive"),
         ("galerkin", 2, 2 / 7, "exact, pointwise in smoothness"),
     ],
 )
@@ -29,11 +31,6 @@ def test_volterra_exponents(prior, beta, exponent, claim):
     rate = predict(setting(operator="volterra", prior=prior, beta=beta), Target.RADIUS)
     assert (rate.predicted, rate.minimax) == pytest.approx((exponent, beta / (2 * beta + 3)))
     assert rate.claim.startswith(claim)
-
-
-def test_a_series_pays_the_logarithm_of_theorem_4_2():
-    rate = predict(setting(operator="volterra", prior="series", beta=1), Target.RADIUS)
-    assert rate.log_power == pytest.approx(6 / 5)
 
 
 def test_heat_has_powers_of_log_n():
@@ -45,12 +42,14 @@ def test_heat_has_powers_of_log_n():
     ("keys", "assumption"),
     [
         ({"prior": {"kind": "series", "coefficients": "student"}}, "violate (26)"),
-        ({"prior": {"kind": "series", "terms": 5}}, "random number of terms"),
+        ({"prior": {"kind": "series", "terms": 5}}, "fixed number of terms"),
         ({"prior": {"kind": "series", "decay": 2}}, "decay <= beta"),
         ({"prior": MIXTURE | {"power": 3}}, "Assumption 5.2"),
         ({"prior": {"kind": "gaussian", "smoothness": 0.4}}, "smoothness + gamma > d/2"),
         ({"truth": "lacunary", "beta": 0.4}, "beta + gamma > d/2"),
-        ({"prior": "series", "operator": "heat"}, "Assumption 2.5"),
+        ({"prior": MIXTURE, "operator": "heat"}, "Assumption 2.5"),
+        ({"prior": "series", "operator": "heat"}, "decay must be larger"),
+        ({"prior": {"kind": "gaussian", "scale_exponent": 1}}, "interpolates"),
         ({"norm": "point", "operator": "heat"}, "severely smoothing"),
         ({"norm": "sup", "operator": "heat"}, "severely smoothing"),
     ],
@@ -83,16 +82,14 @@ def gaussian(smoothness, **more):
         *((gaussian(1, scale_exponent=s), 0.015, 500) for s in (-0.1, 0.15)),
         ({"kind": "gaussian_mixture", "smoothness": 2}, 0.015, 200),
         ("gaussian_adaptive", 0.015, 200),
-        ("series", 0.02, 300),
+        ("series", 0.01, 300),
         ("galerkin", 0.015, 1000),
     ],
 )
 def test_measured_exponents_are_the_predicted_ones(prior, tolerance, seeds, beta):
     keys = {"operator": "volterra", "prior": prior, "beta": beta}
     small, large = (compute(n=n, seeds=seeds, **keys) for n in (10**8, 10**12))
-    for name, target in [("error", Target.RADIUS), ("prediction_error", Target.PREDICTION)]:
+    for name, target in [("error", Target.ERROR), ("prediction_error", Target.PREDICTION)]:
         rate = predict(setting(**keys), target)
-        # The direct rate of a series has its whole logarithm: 0.02 at these sizes.
-        slack = tolerance + 0.02 * (prior == "series" and target is Target.PREDICTION)
-        measured = np.log(small[name].mean() / large[name].mean()) / np.log(1e4)
-        assert measured == pytest.approx(rate.predicted, abs=slack), name
+        fall = small[name].mean() / large[name].mean() * (12 / 8) ** rate.log_power
+        assert np.log(fall) / np.log(1e4) == pytest.approx(rate.predicted, abs=tolerance), name

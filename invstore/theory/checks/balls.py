@@ -19,7 +19,7 @@ from invstore.errors import LimitError
 
 _SWEEPS = 60
 _NEGLIGIBLE = 10  # In the logarithm of a share of a mixture's mass.
-_REACH = 16  # Of |log(λ/n)|. Past it the ball's radius no longer changes.
+_REACH = 12  # Of |log(λ/n)|. Past it the ball's radius no longer changes.
 
 
 class Saddlepoint(NamedTuple):
@@ -30,10 +30,12 @@ class Saddlepoint(NamedTuple):
 
     @property
     def log_mass(self) -> float:
-        """log P(Q ≤ x), if the tilted Q is normal (Esscher, 1932)."""
-        from scipy.special import erfcx
+        """log P(Q ≤ x), by the formula of `saddlepoint`. Near the median, r alone serves."""
+        from scipy.special import log_ndtr
 
-        return self.chernoff + math.log(erfcx(self.sd / math.sqrt(2)) / 2)
+        r = math.sqrt(max(-2 * self.chernoff, 0))
+        score = r + math.log(self.sd / r) / r if r > 1 else r
+        return min(float(log_ndtr(-score)), self.chernoff)
 
 
 class Ball:
@@ -52,7 +54,8 @@ class Ball:
             if abs(transform - previous) < 0.01 + 1e-5 * abs(transform):
                 return found
             # Shorter steps end the oscillation of factors that pull on each other.
-            self._factors += (factors - self._factors) * min(1, 3 / (sweep + 1))
+            step = min(1, 3 / (sweep + 1))
+            self._factors = (1 - step) * self._factors + step * factors
             previous = transform
         raise LimitError(f"the prior mass under {self.law.kind} coefficients does not settle")
 
@@ -62,8 +65,9 @@ class Ball:
 
         matrix, signal = math.sqrt(precision) * self.matrix, math.sqrt(precision) * self.signal
         own, pull = self._factors
-        rows = [[matrix, signal[:, None]], [np.diag(own**0.5), (pull / own**0.5)[:, None]]]
-        r = np.linalg.qr(np.block(rows), "r")[: own.size]
+        rows = np.vstack([matrix, np.diag(own**0.5)])
+        aims = np.append(signal, pull / own**0.5)
+        r = np.linalg.qr(np.column_stack([rows, aims]), "r")[: own.size]
         root = solve_triangular(r[:, :-1], np.eye(own.size))
         means, variances = root @ r[:, -1], np.vecdot(root, root)
         residual = signal - matrix @ means
@@ -98,17 +102,24 @@ def critical_square(balls: Sequence[Ball], log_weights: Floats, n: float) -> flo
     from scipy.special import logsumexp
 
     floors = np.maximum([ball.rest for ball in balls], -log_weights / n)
-    roots, slopes = np.full(len(balls), np.inf), np.ones(len(balls))
-    for i in np.argsort(floors):
+    roots, slopes, start = np.full(len(balls), np.inf), np.ones(len(balls)), 0.0
+    # The likeliest member goes first, so that most others are soon seen not to matter.
+    for i in dict.fromkeys([int(floors.argmin()), *range(len(balls))]):
         if floors[i] <= (limit := roots.min() + _NEGLIGIBLE / n):
-            roots[i], slopes[i] = _root(balls[i], log_weights[i], n, limit)
+            roots[i], slopes[i], log_ratio = _root(balls[i], log_weights[i], n, start, limit)
+            start = log_ratio if roots[i] == roots.min() else start
     least = float(roots.min())
     gaps = n * (roots - least)
     return least - brentq(lambda gain: logsumexp(-slopes * (gaps + gain)), 0, _NEGLIGIBLE) / n
 
 
-def _root(ball: Ball, log_weight: float, n: float, limit: float) -> tuple[float, float]:
-    """Where log(weight·mass) + nx is 0, and its slope in nx. Past `limit` a rough root will do."""
+def _root(
+    ball: Ball, log_weight: float, n: float, start: float, limit: float
+) -> tuple[float, float, float]:
+    """Where log(weight·mass) + nx is 0, its slope in nx there, and log(λ/n).
+
+    The search begins at log(λ/n) = `start`, and gives up once the root is past `limit`.
+    """
     from scipy.optimize import brentq
 
     @cache
@@ -119,10 +130,10 @@ def _root(ball: Ball, log_weight: float, n: float, limit: float) -> tuple[float,
         return excess, at.x - excess / (n * slope), slope
 
     # The log mass is concave, so no tangent's root is past the true one.
-    here, step = 0.0, math.copysign(1, tangent(0.0)[0])
-    while tangent(here)[1] <= limit and abs(here) < _REACH:
-        if tangent(here + step)[0] * step <= 0:
-            here = brentq(lambda at: tangent(at)[0], here, here + step, xtol=0.05)
+    here, step = start, math.copysign(0.3, tangent(start)[0])
+    while tangent(here)[1] <= limit and (there := min(max(here + step, -_REACH), _REACH)) != here:
+        if tangent(there)[0] * step <= 0:
+            here = brentq(lambda at: tangent(at)[0], here, there, xtol=0.05)
             break
-        here, step = here + step, 2 * step
-    return tangent(here)[1:]
+        here, step = there, 2 * step
+    return (*tangent(here)[1:], here)

@@ -81,9 +81,14 @@ def findings(setting: Setting) -> Iterator[Finding]:
     )
     yield from others
     eta = _rate(theorem, "ηₙ", sizes, [own.eta for own in solved], setting, Target.RADIUS)
-    is_complete = has_light_tails(setting) or last.j <= last.exact_until
-    for row in remaining, eta:
-        yield row if is_complete or not row.holds else replace(row, holds=None, note=_UNPROVED)
+    if has_light_tails(setting) or not remaining.holds:
+        yield from (remaining, eta)
+    elif last.j <= last.exact_until:
+        yield replace(remaining, note="does not need (26), as nothing is lost by interpolation")
+        yield eta
+    else:
+        yield replace(remaining, holds=None, note=_UNPROVED)
+        yield replace(eta, holds=None, note=_UNPROVED) if eta.holds else eta
 
 
 def _obstacle(setting: Setting) -> str | None:

@@ -13,7 +13,7 @@ from invstore.engine.functions import RandomFunction
 from invstore.engine.posterior import Posterior
 from invstore.errors import LimitError
 
-# Standard errors, as shares of a distance or of all mass: the one aimed at, and the most that is accepted.
+# Standard errors, as shares of a distance or of all mass: the aim, and the most that is accepted.
 AIM, TOLERATED = 0.004, 0.01
 _LEAST_DRAWS = 128
 _LEAST_FOR_MASS = 1024  # A mass that all of so many draws miss is below the error aimed at.

@@ -7,10 +7,13 @@ import numpy as np
 from pydantic import Field
 
 from invstore.engine.counts.binary import BinaryData
+from invstore.engine.counts.data import centred
 from invstore.engine.counts.density import DensityData
+from invstore.engine.counts.margins import crossing_smoothness, with_margin
 from invstore.engine.counts.tallies import Tally
 from invstore.engine.data import Data
 from invstore.engine.designs import Design, Sizes
+from invstore.engine.norms import Sobolev
 from invstore.engine.observations import white_noise
 from invstore.engine.operators import Operator
 from invstore.engine.operators.classical import Identity
@@ -118,20 +121,36 @@ class Density(Counting):
 
 
 class Binary(Counting):
-    """Outcomes with P(Y = 1 | x) = Ψ(f(x)), where f0 is the truth less its constant."""
+    """Outcomes with P(Y = 1 | x) = Ψ(f(x)), where f0 = s·sign(g)·|g/s|^(1/margin).
+
+    Here g is the truth less its constant, and s = sup |g|. So by default f0 = g.
+    """
 
     kind = "binary"
     has_design = True
     variables = ("excess_risk",)
 
     link: Literal["logistic", "probit"] = Field("logistic", description="The function Ψ.")
+    margin: float = Field(
+        1.0, ge=0.1, le=10, description="The m with P(|Ψ(f0) − ½| ≤ t) of order t^m."
+    )
 
     def sizes(self, design: Design, operator: Operator) -> Sizes:
         return Sizes() if design.law else super().sizes(design, operator)
 
     def simulate(self, setting: Setting, n: int, rng: np.random.Generator) -> Data:
         tally = Tally.drawn(setting.design, n, rng)
-        return BinaryData.simulated(setting.coefficients, setting.beta, tally, self.link, rng)
+        truth = with_margin(centred(setting.coefficients), self.margin)
+        return BinaryData.simulated(truth, setting.beta, tally, self.link, rng)
+
+    def unmet(self, setting: Setting) -> str | None:
+        most = crossing_smoothness(self.margin)
+        if isinstance(setting.norm, Sobolev) and setting.norm.order >= most:
+            return (
+                f"with margin = {self.margin:g} the truth has a cusp, and is finite in the norm "
+                f"sobolev only below the order {most:g}"
+            )
+        return super().unmet(setting)
 
 
 MODELS = Role(Model, [Regression, WhiteNoise, Density, Binary])

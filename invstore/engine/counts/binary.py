@@ -7,7 +7,7 @@ import numpy as np
 
 from invstore.engine.arrays import Floats, first, totals
 from invstore.engine.bases.basis import System
-from invstore.engine.counts.data import FINEST, Counts, centred, truth_at
+from invstore.engine.counts.data import FINEST, Counts, truth_at
 from invstore.engine.counts.links import LINKS, Link
 from invstore.engine.counts.panels import Condensed, condense, edges_for, panels_for
 from invstore.engine.counts.tallies import Tally, cell_masses
@@ -31,9 +31,8 @@ class BinaryData(Counts):
 
     @classmethod
     def simulated(
-        cls, declared: Coefficients, beta: float, tally: Tally, link: str, rng: np.random.Generator
+        cls, truth: Coefficients, beta: float, tally: Tally, link: str, rng: np.random.Generator
     ) -> BinaryData:
-        truth = centred(declared)
         chances = LINKS[link].probability(tally.values(truth))
         successes = 1.0 * rng.binomial(tally.counts.astype(np.int64), chances)
         return cls._of(tally, successes, link, truth, beta)

@@ -139,7 +139,7 @@ class Spikes(Coefficients):
         return np.asarray(turned(parity * x / 2) * np.concatenate(sums))
 
     def times(self, h: RankFunction) -> Spikes:
-        return Spikes(self.ranks, h(self.ranks.astype(float)) * self.values)
+        return replace(self, values=h(self.ranks.astype(float)) * self.values)
 
 
 ZERO = Spikes(np.array([1]), np.array([0.0]))

@@ -14,7 +14,7 @@ import numpy as np
 
 from invstore.engine.arrays import first
 from invstore.engine.bases.basis import System
-from invstore.engine.hierarchy import Continuous, Fixed, Truncated
+from invstore.engine.hierarchy import Continuous, Fixed
 from invstore.engine.norms import L2
 from invstore.engine.observations import white_noise
 from invstore.engine.sequences.sums import END
@@ -111,7 +111,7 @@ def _rate(
     rate, rise = predict(replace(setting, norm=L2()), target), slope(sizes, values)
     allowed = -FLAT / 5
     if rate.predicted is not None:
-        power = max(rate.log_power, _series_log_power(setting, target))
+        power = max(rate.log_power, _log_allowance(setting, target))
         logarithm = power * (slope(sizes, np.log(sizes).tolist()) or 0)
         allowed = min(-rate.predicted / 4, FLAT + logarithm - rate.predicted)
     known = {"predicted": rate.predicted, "minimax": rate.minimax}
@@ -127,9 +127,13 @@ def _rate(
     )
 
 
-def _series_log_power(setting: Setting, target: Target) -> float:
-    """The power of log n that Theorem 4.2 and its proof allow. The posterior may need less."""
-    if not isinstance(hierarchy(setting, 10**6), Truncated):
+def _log_allowance(setting: Setting, target: Target) -> float:
+    """The power of log n that the paper's proofs allow. The posterior may need less.
+
+    Theorems 5.1 and 5.3 allow none. A prior that adapts in any other way gets that of Theorem 4.2.
+    """
+    prior = hierarchy(setting, 10**6)
+    if isinstance(prior, Fixed) or (isinstance(prior, Continuous) and prior.is_scale):
         return 0
     d, gamma = setting.operator.dimension, setting.operator.smoothing
     power = (setting.beta + gamma) / (2 * setting.beta + 2 * gamma + d)

@@ -76,12 +76,12 @@ class Formula:
             raise self._fault((error.offset or len(self.text) + 1) - 1, f"{error.msg}.") from None
 
     def _check(self, node: ast.expr) -> None:
+        inner: list[ast.expr] = []
         match node:
             case ast.Constant(value) if type(value) in (int, float):
-                inner = []
+                pass
             case ast.Name(name):
                 self._require(node, name, self._names, "a variable")
-                inner = []
             case ast.Call(ast.Name(name), arguments, []):
                 self._require(node, name, _FUNCTIONS, "a function")
                 inner = arguments

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 _SIZES = ("n", "n_low", "n_high")
-_EXPONENT = re.compile(r"(exponent(_low|_high)?|predicted|minimax)_*")
+_EXPONENT = re.compile(r"((exponent|limit)(_low|_high)?|(limit_)?log_power|predicted|minimax)_*")
 _DECLARED = re.compile(r"beta|sigma|level|target|(model|operator|design|truth|norm|prior)_.+")
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import xarray as xr
 
 from invstore.analysis.comparison import Baseline, compare
-from invstore.analysis.conjectures import Conjecture
+from invstore.analysis.conjectures import Conjecture, Given
 from invstore.analysis.export import export
 from invstore.analysis.rates import TOLERANCE, rates
 from invstore.analysis.sizes import Target, sample_size
@@ -39,16 +39,18 @@ class Accessor:
         self,
         metric: str | None = None,
         *,
-        predicted: Conjecture = None,
+        predicted: Given = None,
+        log_power: Given = None,
         tolerance: float = TOLERANCE,
     ) -> xr.Dataset:
-        """The exponent at which the metric's mean falls with n, beside what theory predicts.
+        """The exponent at which the metric's mean falls with n, its limit, and a verdict on theory.
 
-        `predicted` puts a conjecture in the theory's place: a number, or a DataArray over the
-        cube's dimensions. `tolerance` is how far an exponent may lie from it and still agree.
+        `predicted` and `log_power` put the conjecture n^(−predicted)·(log n)^log_power in the
+        theory's place. Each is a number, or a DataArray over the cube's dimensions. A prediction
+        agrees if the limit's interval holds it and has a half-width of at most `tolerance`.
         The metric is by default `radius`, or without it `error`, or else the first number.
         """
-        return rates(self._cube, metric, predicted, tolerance)
+        return rates(self._cube, metric, Conjecture(predicted, log_power), tolerance)
 
     def compare(self, baseline: Baseline) -> xr.Dataset:
         """Lazily, each mean over that of the baseline, with a standard error paired by seed.

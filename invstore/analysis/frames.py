@@ -18,8 +18,17 @@ from invstore.storage.cube import Status
 
 _STATUS = [flag.name.lower() for flag in Status]
 _NULLABLE = {"i": "Int64", "u": "Int64", "b": "boolean"} | dict.fromkeys("OTU", "str")
-# A reader is spared a column that has only this value.
-_USUAL = {"ess": None, "base": "n", "missing": 0, "unusable": 0}
+# What a reader sees of `rates` or `sample_size`. With a value, only a column that has another.
+_ALWAYS = object()
+_BRIEF = {
+    **dict.fromkeys(("n", "n_low", "n_high", "extrapolated"), _ALWAYS),
+    **dict.fromkeys(("exponent", "limit", "limit_low", "limit_high"), _ALWAYS),
+    "limit_log_power": 0,
+    "predicted": _ALWAYS,
+    "log_power": 0,
+    **dict.fromkeys(("minimax", "verdict", "limit_method"), _ALWAYS),
+    **{"needs": "", "ess": None, "base": "n", "missing": 0, "unusable": 0},
+}
 
 
 class Table(NamedTuple):
@@ -52,10 +61,13 @@ def results(result: xr.Dataset) -> Table:
 def brief(result: xr.Dataset) -> Table:
     """The columns of those results that a reader looks at."""
     frame, keys, inner = results(result)
-    last = called(result, "verdict" if called(result, "verdict") in frame else "extrapolated")
-    usual = {called(result, name): value for name, value in _USUAL.items()}
-    extra = [name for name in usual if name in frame and (frame[name] != usual[name]).any()]
-    return Table(frame[[*frame.loc[:, :last], *extra]], keys, inner)
+    usual = {called(result, name): value for name, value in _BRIEF.items()}
+    shown = [
+        name
+        for name, value in usual.items()
+        if name in frame and (value is _ALWAYS or any(own != value for own in frame[name].dropna()))
+    ]
+    return Table(frame[[*keys, *shown]], keys, inner)
 
 
 def sources(fitted: xr.Dataset) -> list[str]:

@@ -1,4 +1,4 @@
-"""The predictions that were stored with a cube, in its `theory` coordinate."""
+"""The predictions and the computed limits that were stored with a cube, in its `theory`."""
 
 import json
 from functools import cache
@@ -11,6 +11,7 @@ from invstore.analysis.slopes import log
 
 PREDICTIONS = ("theory", "predicted", "minimax")  # The coordinates; the numbers are the radius's.
 
+_LIMIT = ("limit", "margin", "limit_log_power", "log_margin")  # Stored as one list.
 _NONE: dict[str, Any] = {
     "predicted": np.nan,
     "minimax": np.nan,
@@ -18,30 +19,45 @@ _NONE: dict[str, Any] = {
     "base": "n",
     "claim": "",
     "source": "no theorem covers this variable",
-}
+    "coverage": np.nan,
+} | dict.fromkeys(_LIMIT, np.nan)
 
 
 def predictions(cells: xr.Dataset, metric: str) -> xr.Dataset:
-    """The fields of each setting's predicted rate for this metric."""
+    """The fields of each setting's predicted rate for this metric, and of its computed limit."""
+    entries = _entries(cells, metric)
+    rates = [
+        _NONE | own | dict(zip(_LIMIT, own.get("limit", ()), strict=False))
+        for own in entries.values.ravel()
+    ]
 
-    @cache
-    def rate_in(text: str) -> dict[str, Any]:
-        known = json.loads(text or "{}").items()
-        return next((rate for names, rate in known if metric in names.split()), _NONE)
+    def field(name: str, kind: type) -> xr.DataArray:
+        return entries.copy(
+            data=np.array([own[name] for own in rates], kind).reshape(entries.shape)
+        )
 
-    stored = cells.variables.get("theory", xr.Variable((), ""))
-    rates = list(map(rate_in, stored.values.ravel()))
-    fields = {
-        name: np.array([rate[name] for rate in rates], float if isinstance(none, float) else object)
-        for name, none in _NONE.items()
+    theory = {
+        name: field(name, object if isinstance(v, str) else float) for name, v in _NONE.items()
     }
-    return xr.Dataset({name: (stored.dims, v.reshape(stored.shape)) for name, v in fields.items()})
+    # Then the power of log n is meant as it stands, and is no mere allowance.
+    return xr.Dataset(theory | {"is_sharp": theory["claim"].str.startswith("exact")})
+
+
+def exact(cube: xr.Dataset, metric: str) -> xr.DataArray:
+    """The metric's root mean square by the exact risk, or NaN at a size where it is not stored."""
+
+    def at(entry: dict[str, Any], n: float) -> float:
+        return float(entry.get("exact", {}).get(f"{n:.0f}", np.nan))
+
+    n = cube["n"].reset_coords(drop=True)
+    found = xr.apply_ufunc(at, _entries(cube, metric), n, vectorize=True, output_dtypes=[float])
+    return xr.DataArray(found)
 
 
 def withdrawn(theory: xr.Dataset, where: xr.DataArray, reason: str) -> xr.Dataset:
     """With no prediction for these settings."""
     none = _NONE | {"source": reason}
-    lost = ("predicted", "log_power", "claim", "source")
+    lost = ("predicted", "log_power", "claim", "source", "limit")
     return theory.assign({name: theory[name].where(~where, none[name]) for name in lost})
 
 
@@ -49,3 +65,16 @@ def abscissa(n: xr.DataArray, theory: xr.Dataset) -> xr.DataArray:
     """The log of what each setting's rate is a power of: n, or log n."""
     log_n = log(n.reset_coords(drop=True))
     return log_n.where(theory["base"] == "n", log(log_n.where(log_n > 0)))
+
+
+def _entries(cells: xr.Dataset, metric: str) -> xr.DataArray:
+    """For each setting, the dict that is stored for this metric."""
+
+    @cache
+    def entry(text: str) -> dict[str, Any]:
+        known = json.loads(text or "{}").items()
+        return next((fields for names, fields in known if metric in names.split()), {})
+
+    stored = cells.variables.get("theory", xr.Variable((), ""))
+    found = np.fromiter(map(entry, stored.values.ravel()), object, stored.size)
+    return xr.DataArray(found.reshape(stored.shape), dims=stored.dims)

@@ -8,17 +8,20 @@ import xarray as xr
 
 from invstore.analysis.conjectures import Conjecture, expected
 from invstore.analysis.curves import curves
+from invstore.analysis.extrapolation import extrapolated
 from invstore.analysis.gaps import Gaps, gaps
+from invstore.analysis.limits import limits
 from invstore.analysis.moments import moments
 from invstore.analysis.names import restored
-from invstore.analysis.predictions import PREDICTIONS, abscissa, withdrawn
-from invstore.analysis.slopes import Fit, ends, fit
+from invstore.analysis.predictions import PREDICTIONS, abscissa, predictions, withdrawn
+from invstore.analysis.slopes import ends, fit
 from invstore.analysis.variables import chosen, described
+from invstore.analysis.verdicts import verdicts
 from invstore.errors import InputError
 
-TOLERANCE = 0.02  # How far an exponent may lie from its prediction, by default.
+TOLERANCE = 0.02  # The greatest half-width of a limit's interval that can agree, by default.
+_FLAT = 0.01
 LOW_ESS = 50  # A chain with fewer effective draws may not have left its start.
-_DECADES = 3 - 1e-9
 
 
 def rates(
@@ -44,19 +47,38 @@ def judged(
         owner = "prior" if "prior" in cells.coords else "setting"
         theory = withdrawn(theory, left.lacking, f"this {owner} has no {metric}")
     ess = least_ess(bare)
-    verdict = _verdict(measured, theory, tolerance, trusted=~((ess < LOW_ESS) | left.unfair))
+    limit = limits(cells, metric, theory, extrapolated(means, n, theory))
+    obstacles = {
+        "a value from every seed": left.unfair,
+        "results at more sizes": measured.exponent.isnull(),
+        "chains that mix": ess < LOW_ESS,
+        # A curve that has not begun to fall may yet do so, once the data outweigh the prior.
+        "larger n": ~limit["is_computed"]
+        & (abs(measured.exponent) < _FLAT)
+        & (limit["high"] < theory["predicted"]),
+    }
+    verdict, needs = verdicts(limit, theory, tolerance, obstacles)
+    method = xr.where(limit["is_computed"], "computed", "extrapolated").astype(object)
+    coverage = predictions(cube, "covered")["coverage"]
     variables = {
         "exponent": (measured.exponent, f"exponent of {metric}"),
         "exponent_low": (measured.low, "lower end of its 95% interval"),
         "exponent_high": (measured.high, "upper end of its 95% interval"),
+        "limit": (limit["value"], "limit of the exponent as n grows"),
+        "limit_low": (limit["low"], "lower end of its interval"),
+        "limit_high": (limit["high"], "upper end of its interval"),
+        "limit_log_power": (limit["log_power"], "its computed power of log n"),
         "predicted": (theory["predicted"], "predicted exponent"),
         "minimax": (theory["minimax"], "minimax exponent"),
         "verdict": (verdict, "verdict on the prediction"),
+        "limit_method": (method, "how the limit was found"),
+        "needs": (needs, "what would settle the verdict"),
         **({"ess": (ess, "smallest effective sample size")} if "ess" in bare else {}),
         "claim": (theory["claim"], "what the prediction claims"),
         "source": (theory["source"], "its source, or the assumption that fails"),
-        "log_power": (theory["log_power"], "power of log n that it allows"),
+        "log_power": (theory["log_power"], "its power of log n"),
         "base": (theory["base"], "what the exponents are powers of"),
+        "predicted_coverage": (coverage, "predicted limit of the coverage"),
         "first_half": (measured.first_half, "exponent over the smaller sizes"),
         "second_half": (measured.second_half, "exponent over the larger sizes"),
         "count": (measured.cells, "cells used"),
@@ -91,25 +113,3 @@ def least_ess(cube: xr.Dataset) -> xr.DataArray:
     used = cube["ess"].where(cube["value"].notnull()).fillna(np.inf)
     least = used.min(["n_index", "seed"]).compute()
     return least.where(least < np.inf)
-
-
-def _verdict(
-    measured: Fit, theory: xr.Dataset, tolerance: float, trusted: xr.DataArray
-) -> xr.DataArray:
-    """An exponent is only said to differ once the slope has stopped moving."""
-    middle = (measured.smallest + measured.largest) / 2
-    floor = theory["predicted"] - tolerance - theory["log_power"] / middle.where(middle > 0)
-    ceiling = theory["predicted"] + tolerance
-    sound = trusted & (measured.largest - measured.smallest >= _DECADES * math.log(10))
-    steady = abs(measured.first_half - measured.second_half) <= tolerance / 2
-    # A power of log n is not reached by n = 10¹⁵, so its absence shows nothing.
-    settled = sound & steady & (theory["base"] == "n")
-    cases = {
-        "no_theory": theory["predicted"].isnull(),
-        "agrees": sound & (measured.low >= floor) & (measured.high <= ceiling),
-        "faster": settled & (measured.low > ceiling),
-        "slower": settled & (measured.high < floor),
-    }
-    conditions = xr.broadcast(*cases.values())
-    verdicts = np.select([c.values.ravel() for c in conditions], list(cases), "unsettled")
-    return conditions[0].copy(data=verdicts.astype(object).reshape(conditions[0].shape))

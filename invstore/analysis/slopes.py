@@ -17,8 +17,6 @@ class Fit(NamedTuple):
     second_half: xr.DataArray
     local: xr.DataArray  # Between neighbouring sizes, along `n_step`.
     local_margin: xr.DataArray
-    smallest: xr.DataArray  # The log of the smallest n with a result.
-    largest: xr.DataArray
     cells: xr.DataArray
 
 
@@ -26,19 +24,17 @@ def fit(values: xr.DataArray, means: Moments, n: xr.DataArray, x: xr.DataArray) 
     """The exponent e in: mean over seeds ∝ exp(−e·x). Sizes without a result are left out."""
     mean = usable(means.mean).where(x.notnull())
     count, y = means.seeds.where(mean.notnull()), -log(mean)
-    log_n = log(n).where(y.notnull())
-    smallest, largest = _least(log_n), -_least(-log_n)
-    side = (log_n - (smallest + largest) / 2).round(6)
+    first, second = halves(log(n).where(y.notnull()))
 
     def slope(used: xr.DataArray) -> xr.DataArray:
-        return (_weights(x.where(used)) * y).sum("n_index", min_count=1)
+        return total(slope_weights(x.where(used)) * y)
 
     # Leaving a seed out at every size at once allows for any dependence between its cells. It
     # changes only the sizes that have it, so each size may have its own count of seeds.
-    weights = _weights(x.where(y.notnull()))
+    weights = slope_weights(x.where(y.notnull()))
     ratio = 1 + (mean - values) / (mean * (count - 1).where(count > 1))
-    change = (weights * log(ratio.where(ratio > 0))).sum("n_index", min_count=1)
-    exponent, (below, above) = slope(y.notnull()), _margins(change, fewest=_least(count))
+    change = total(weights * log(ratio.where(ratio > 0)))
+    exponent, (below, above) = slope(y.notnull()), _margins(change, fewest=least(count))
 
     # Each size has noise of its own, so the errors at the two ends of a step add in squares.
     before, after = ends(critical(count) * means.se / mean)
@@ -46,14 +42,33 @@ def fit(values: xr.DataArray, means: Moments, n: xr.DataArray, x: xr.DataArray) 
         exponent=exponent,
         low=exponent - below,
         high=exponent + above,
-        first_half=slope(side <= 0),
-        second_half=slope(side >= 0),
+        first_half=slope(first),
+        second_half=slope(second),
         local=_step(y) / _step(x),
         local_margin=(before**2 + after**2) ** 0.5 / _step(x),
-        smallest=smallest,
-        largest=largest,
         cells=count.sum("n_index").astype(int),
     )
+
+
+def halves(log_n: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
+    """The sizes in each half of a curve's range. One in the middle is in both."""
+    side = (log_n - (least(log_n) - least(-log_n)) / 2).round(6)
+    return side <= 0, side >= 0
+
+
+def slope_weights(x: xr.DataArray) -> xr.DataArray:
+    """The slope is Σ weights·y. They are NaN where x is, and everywhere if one size is left."""
+    sizes = x.count("n_index")
+    centred = x - x.sum("n_index") / sizes.where(sizes > 1)
+    return centred / total(centred**2)
+
+
+def total(array: xr.DataArray) -> xr.DataArray:
+    return array.sum("n_index", min_count=1)
+
+
+def least(array: xr.DataArray) -> xr.DataArray:
+    return array.fillna(np.inf).min("n_index").where(array.count("n_index") > 0)
 
 
 def log(array: xr.DataArray) -> xr.DataArray:
@@ -87,14 +102,3 @@ def _margins(change: xr.DataArray, fewest: xr.DataArray) -> tuple[xr.DataArray, 
 def _step(array: xr.DataArray) -> xr.DataArray:
     before, after = ends(array)
     return after - before
-
-
-def _least(array: xr.DataArray) -> xr.DataArray:
-    return array.fillna(np.inf).min("n_index").where(array.count("n_index") > 0)
-
-
-def _weights(x: xr.DataArray) -> xr.DataArray:
-    """The slope is Σ weights·y. They are NaN where x is, and everywhere if one size is left."""
-    sizes = x.count("n_index")
-    centred = x - x.sum("n_index") / sizes.where(sizes > 1)
-    return centred / (centred**2).sum("n_index", min_count=1)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from invstore.cli.choosing import Conditions, Metric, Predicted, Revision, cells_of
+from invstore.cli.choosing import Conditions, LogPower, Metric, Predicted, Revision, cells_of
 from invstore.cli.common import FormatOption, Name, say
 from invstore.cli.printing import print_tables, say_all, unfinished
 from invstore.cli.tables import Format
@@ -27,15 +27,18 @@ def rates(
     conditions: Conditions = None,
     metric: Metric = None,
     predicted: Predicted = None,
-    tolerance: Annotated[float, typer.Option(help="How far an exponent may be off.")] = 0.02,
+    log_power: LogPower = None,
+    tolerance: Annotated[float, typer.Option(help="The half-width that can agree.")] = 0.02,
     revision: Revision = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
-    """Compare measured contraction exponents with predicted ones."""
+    """Find the limit of each contraction exponent, and judge its prediction."""
     from invstore.analysis import frames
 
     cells = cells_of(context, name, revision, conditions)
-    fitted = cells.invstore.rates(metric, predicted=predicted, tolerance=tolerance)
+    fitted = cells.invstore.rates(
+        metric, predicted=predicted, log_power=log_power, tolerance=tolerance
+    )
     _show_results(fitted, form)
     if form is Format.TABLE:
         for source in frames.sources(fitted):

@@ -22,6 +22,7 @@ Metric = Annotated[
 Predicted = Annotated[
     float | None, typer.Option(help="A conjectured exponent, in place of the theory's.")
 ]
+LogPower = Annotated[float | None, typer.Option(help="The conjecture's power of log n.")]
 Revision = Annotated[int | None, typer.Option(help="An earlier revision.")]
 
 

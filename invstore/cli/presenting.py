@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from invstore.cli.choosing import Conditions, Metric, Predicted, Revision, cells_of
+from invstore.cli.choosing import Conditions, LogPower, Metric, Predicted, Revision, cells_of
 from invstore.cli.common import Name, output_option, say, store_of
 from invstore.errors import InputError
 
@@ -44,6 +44,7 @@ def plot(
     ] = None,
     metric: Metric = None,
     predicted: Predicted = None,
+    log_power: LogPower = None,
     hue: Annotated[
         str | None, typer.Option(metavar="KEY", help="What the curves differ in.")
     ] = None,
@@ -56,10 +57,11 @@ def plot(
     ] = None,
 ) -> None:
     """Draw means, rates, slopes, adaptation or coverage."""
+    from invstore.analysis.conjectures import Conjecture
     from invstore.analysis.plots import choice, figures
 
     cells = cells_of(context, name, revision, conditions)
-    drawn, chart = choice.chart(cells, kind, metric, predicted, x, hue)
+    drawn, chart = choice.chart(cells, kind, metric, Conjecture(predicted, log_power), x, hue)
     output = output or Path(f"{name}-{drawn}.png")
     figures.save(chart, hue, output)
     say(f"Wrote {output}")

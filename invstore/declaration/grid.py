@@ -1,14 +1,13 @@
 """Expands an experiment into its settings."""
 
 import itertools
-import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from operator import methodcaller
 from typing import Any
 
-from invstore.declaration import arrays
+from invstore.declaration import arrays, predictions
 from invstore.declaration.coordinates import layout_of
 from invstore.declaration.experiment import Experiment
 from invstore.declaration.identity import identify, identify_own
@@ -21,8 +20,7 @@ from invstore.engine.designs import Sizes
 from invstore.engine.part import Role, nested
 from invstore.engine.setting import KINDS, Setting
 from invstore.errors import InputError, suggestion
-from invstore.theory.predictions import predict
-from invstore.theory.rate import Target
+from invstore.theory.limits import Limits
 
 
 @dataclass(frozen=True)
@@ -67,12 +65,11 @@ def expand(experiment: Experiment) -> Grid:
         twins = zip(variants, packed, strict=True)
         axes[key] = [_Option(key, v, replace(v, parameters=p)) for v, p in twins]
     sizes = axes.pop("n") if experiment.has_sizes else [0]
-    keys, lacking = (
-        [k for k in experiment.keys if k in axes],
-        cache(partial(unmet_sizes, sizes=sizes)),
-    )
+    keys = [key for key in experiment.keys if key in axes]
+    lacking = cache(partial(unmet_sizes, sizes=sizes))
+    built_in = partial(_built_in, lacking=lacking, limits=predictions.limits_for(sizes))
     own = partial(_own, bound={code.digest: code.bound for code in experiment.models})
-    record = own if experiment.has_own_model else partial(_built_in, lacking=lacking)
+    record = own if experiment.has_own_model else built_in
     records = []
     for values in itertools.product(*(axes[key] for key in keys)):
         point = dict(zip(keys, values, strict=True))
@@ -110,12 +107,12 @@ def _require_metric(experiment: Experiment, records: list[SettingRecord]) -> Non
         raise InputError(f"{experiment.origin}: seeds.metric cannot be {metric}. {hint}")
 
 
-def _built_in(point: Point, lacking: Callable[[Sizes], dict[int, str]]) -> SettingRecord:
+def _built_in(
+    point: Point, lacking: Callable[[Sizes], dict[int, str]], limits: Limits
+) -> SettingRecord:
     setting = Setting(**_each(point, lambda option: option.part))
     packed = _each(point, lambda option: option.packed.table)
     variables = setting.variables
-    targets = (t for t in Target if t is not Target.RISK or t.value[0] in variables)
-    rates = {target: predict(setting, target) for target in targets}
     return SettingRecord(
         *identify(packed),
         plain=_each(point, lambda option: option.variant.table),
@@ -125,11 +122,7 @@ def _built_in(point: Point, lacking: Callable[[Sizes], dict[int, str]]) -> Setti
         unmet=setting.unmet(),
         unmet_sizes=lacking(setting.model.sizes(setting.design, setting.operator)),
         variables=variables,
-        predictions={
-            "predicted": rates[Target.RADIUS].predicted,
-            "minimax": rates[Target.RADIUS].minimax,
-            "theory": json.dumps({" ".join(t.value): vars(rate) for t, rate in rates.items()}),
-        },
+        predictions=predictions.stored(setting, variables, limits),
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from invstore.engine.designs import DESIGNS, Design
@@ -81,6 +82,10 @@ class Setting:
 
     def unmet(self) -> str | None:
         """Why the setting is not applicable, or None if it is."""
+        return self._unmet
+
+    @cached_property
+    def _unmet(self) -> str | None:
         reasons = (getattr(self, role).unmet(self) for role in KINDS)
         return next((reason for reason in reasons if reason), None)
 

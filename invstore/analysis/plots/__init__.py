@@ -6,7 +6,7 @@ import matplotlib
 import xarray as xr
 from matplotlib.figure import Figure
 
-from invstore.analysis.conjectures import Conjecture
+from invstore.analysis.conjectures import Conjecture, Given
 from invstore.analysis.plots import charts
 from invstore.analysis.plots.figures import AxesLike, fill, overlay
 from invstore.analysis.plots.means import means
@@ -40,40 +40,45 @@ class Plots:
         self,
         metric: str | None = None,
         *,
-        predicted: Conjecture = None,
+        predicted: Given = None,
+        log_power: Given = None,
         hue: str | None = None,
         ax: AxesLike | None = None,
     ) -> Any:
         """The metric's mean against n, log–log, with the predicted and minimax slopes."""
-        return _shown(charts.rates(self._cells, metric, predicted), hue, ax)
+        return _shown(charts.rates(self._cells, metric, Conjecture(predicted, log_power)), hue, ax)
 
     def slopes(
         self,
         metric: str | None = None,
         *,
-        predicted: Conjecture = None,
+        predicted: Given = None,
+        log_power: Given = None,
         hue: str | None = None,
         ax: AxesLike | None = None,
     ) -> Any:
-        """The exponent between neighbouring sizes against n, to see whether it has settled."""
-        return _shown(charts.slopes(self._cells, metric, predicted), hue, ax)
+        """The exponent between neighbouring sizes against n, and its limit."""
+        return _shown(charts.slopes(self._cells, metric, Conjecture(predicted, log_power)), hue, ax)
 
     def adaptation(
         self,
         metric: str | None = None,
         *,
-        predicted: Conjecture = None,
+        predicted: Given = None,
+        log_power: Given = None,
         hue: str | None = None,
         ax: AxesLike | None = None,
     ) -> Any:
-        """The exponent against the truth's smoothness β, beside the minimax exponent."""
-        return _shown(charts.adaptation(self._cells, metric, predicted), hue, ax)
+        """The exponent and its limit against the truth's smoothness β, beside the minimax one."""
+        return _shown(
+            charts.adaptation(self._cells, metric, Conjecture(predicted, log_power)), hue, ax
+        )
 
     def coverage(
         self, metric: str = "covered", *, hue: str | None = None, ax: AxesLike | None = None
     ) -> Any:
         """How often the credible ball holds the truth, with Wilson intervals and its level."""
-        return _shown(charts.coverage(self._cells, metric), hue, ax)
+        return _shown(charts.coverage(self._cells, metric, Conjecture()), hue, ax)
 
 
 class ShownOnce(Figure):

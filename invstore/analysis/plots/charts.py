@@ -15,17 +15,19 @@ from invstore.analysis.gaps import gaps, usable
 from invstore.analysis.moments import CONFIDENCE, critical, moments
 from invstore.analysis.names import marked, restored
 from invstore.analysis.plots.keys import keys
-from invstore.analysis.predictions import abscissa
+from invstore.analysis.predictions import abscissa, predictions
 from invstore.analysis.rates import LOW_ESS
+from invstore.analysis.slopes import least, log, total
 from invstore.analysis.variables import chosen, long_name
 from invstore.errors import InputError
 
 _SIZE = "sample size n"
-_EXPONENTS = 0.05  # A little more than the band that a verdict accepts.
+_EXPONENTS = 0.05  # A little more than the widest interval that agrees.
 
 # What a reader must know of a curve, by its column among the points.
 FLAGS = {"logarithmic": "powers of log n", "stuck": "low ess", "partial": "values left out"}
-BARE = {"predicted": np.nan, "reference": np.nan} | dict.fromkeys(FLAGS, False)
+LIMIT = ["limit", "limit_low", "limit_high"]
+BARE = dict.fromkeys(["predicted", "reference", *LIMIT], np.nan) | dict.fromkeys(FLAGS, False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +35,7 @@ class Chart:
     """Curves with intervals, each beside its prediction and a reference that all priors share."""
 
     keys: pd.DataFrame  # A row for each curve.
-    points: pd.DataFrame  # By curve: x, y, low, high, predicted, reference, and the FLAGS.
+    points: pd.DataFrame  # By curve: x, y, low, high, predicted, reference, LIMIT and FLAGS.
     xlabel: str
     ylabel: str
     predicted: str = "predicted"
@@ -46,7 +48,7 @@ class Chart:
     categories: tuple[str, ...] = ()  # If x is no number, the labels of its places 0, 1, …
 
 
-def rates(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = None) -> Chart:
+def rates(cells: xr.Dataset, metric: str | None, conjecture: Conjecture) -> Chart:
     metric = chosen(cells, metric)
     cube = curves(cells, metric)
     found = moments(cube["value"]).computed()
@@ -56,15 +58,17 @@ def rates(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = None) 
     x = abscissa(cube["n"], theory).where(mean.notnull())
     is_whole = cube.sizes["n_index"] > 1 and not left.unusable.any()
     # Theory speaks of large n, so each predicted slope goes through the last point.
-    last = x.fillna(-np.inf).max("n_index")
-    anchor = mean.where(x == last).sum("n_index", min_count=1)
+    log_n = log(cube["n"].reset_coords(drop=True))
+    logs = (theory["log_power"] * log(log_n.clip(min=1))).where(theory["is_sharp"], 0)
+    shape = math.e ** (logs - theory["predicted"] * x)
+    anchor = total((mean / shape).where(x == -least(-x)))
     labels, points = _tabulated(
         cells,
         mean,
         x=cube["n"],
         low=mean - margin,
         high=mean + margin,
-        predicted=anchor * math.e ** (theory["predicted"] * (last - x)),
+        predicted=anchor * shape,
         reference=math.e ** (-theory["minimax"] * x),
         stuck=fitting.least_ess(cube) < LOW_ESS,
         partial=left.unfair,
@@ -81,14 +85,17 @@ def rates(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = None) 
     )
 
 
-def slopes(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = None) -> Chart:
+def slopes(cells: xr.Dataset, metric: str | None, conjecture: Conjecture) -> Chart:
     fitted, left = fitting.judged(cells, metric, conjecture, 0)
+    along = fitted["local_exponent"].dims[-1]
+    is_last = fitted["n_mid"] == fitted["n_mid"].fillna(0).max(along)
     labels, points = _tabulated(
         cells,
         fitted["local_exponent"],
         x=fitted["n_mid"],
         low=fitted["local_low"],
         high=fitted["local_high"],
+        **{name: fitted[name].where(is_last) for name in LIMIT},
         partial=left.unfair,
         **_guides(fitted),
     )
@@ -103,7 +110,7 @@ def slopes(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = None)
     )
 
 
-def adaptation(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = None) -> Chart:
+def adaptation(cells: xr.Dataset, metric: str | None, conjecture: Conjecture) -> Chart:
     fitted, left = fitting.judged(cells, metric, conjecture, 0)
     beta = _number(fitted, "beta")
     if beta.isnull().all():
@@ -116,6 +123,7 @@ def adaptation(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = N
         x=beta,
         low=fitted["exponent_low"],
         high=fitted["exponent_high"],
+        **{name: fitted[name] for name in LIMIT},
         partial=left.unfair,
         **_guides(fitted),
     )
@@ -131,8 +139,8 @@ def adaptation(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = N
     )
 
 
-def coverage(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = None) -> Chart:
-    if conjecture is not None:
+def coverage(cells: xr.Dataset, metric: str | None, conjecture: Conjecture) -> Chart:
+    if conjecture:
         raise InputError("coverage has no exponent to predict.")
     metric = chosen(cells, metric or "covered")
     cube = curves(cells, metric)
@@ -149,6 +157,7 @@ def coverage(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = Non
         x=cube["n"],
         low=centre - margin,
         high=centre + margin,
+        predicted=predictions(cube, metric)["coverage"],
         reference=_number(cube, "level"),
         stuck=fitting.least_ess(cube) < LOW_ESS,
         partial=gaps(cube, found).sifted.compute(),
@@ -158,6 +167,7 @@ def coverage(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = Non
         points=points,
         xlabel=_SIZE,
         ylabel="coverage",
+        predicted="predicted limit",
         reference="nominal level",
         proportion=True,
     )
@@ -181,7 +191,7 @@ def _number(cube: xr.Dataset, key: str) -> xr.DataArray:
 
 
 def _source(conjecture: Conjecture) -> str:
-    return "predicted" if conjecture is None else "conjectured"
+    return "conjectured" if conjecture else "predicted"
 
 
 def _guides(fitted: xr.Dataset) -> dict[str, xr.DataArray]:

@@ -18,19 +18,19 @@ def chart(
     cells: xr.Dataset,
     kind: str | None,
     metric: str | None,
-    conjecture: Conjecture = None,
+    conjecture: Conjecture = Conjecture(),  # noqa: B008 - it is frozen.
     x: str | None = None,
     hue: str | None = None,
 ) -> tuple[str, Chart]:
     """With its kind. By default rates, if theory has any or a log–log plot loses no mean."""
-    if kind is None and conjecture is not None:
+    if kind is None and conjecture:
         kind = "rates"
     if kind is None and x is None and chosen(cells, metric) in scalars(cells):
         with suppress(InputError):  # The study has no sample sizes.
-            if (rates := charts.rates(cells, metric)).is_apt:
+            if (rates := charts.rates(cells, metric, conjecture)).is_apt:
                 return "rates", rates
     if kind is None or kind == "means":
-        if conjecture is not None:
+        if conjecture:
             raise InputError("means have no exponent to predict.")
         return "means", means(cells, metric, x, hue)
     if x is not None:

@@ -10,10 +10,11 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
+from matplotlib.transforms import offset_copy
 from numpy.typing import NDArray
 
 from invstore.analysis.moments import CONFIDENCE
-from invstore.analysis.plots.charts import Chart
+from invstore.analysis.plots.charts import LIMIT, Chart
 from invstore.analysis.plots.panels import Sheet
 
 type Floats = NDArray[np.float64]
@@ -29,6 +30,7 @@ COLOURS = (
 _MARKERS = "os^DvPX<>*hp"
 _PREDICTED: dict[str, Any] = {"linestyle": (0, (4, 2)), "linewidth": 1.0}
 _REFERENCE: dict[str, Any] = {"linestyle": (0, (1, 1.5)), "linewidth": 1.4, "color": "black"}
+_LIMIT: dict[str, Any] = {"linestyle": "", "marker": "*", "ms": 7, "mew": 0}
 _ROUND = (1, 2, 5, 10)
 _TICKS = 16  # Of more categories than this, only some are named.
 _MARKED = 40  # More points than this are a line in a band.
@@ -44,6 +46,7 @@ def draw(ax: Axes, sheet: Sheet, title: str, points: pd.DataFrame, letters: int)
         curve = points[points["entry"] == entry]
         if curve["y"].notna().any():
             _curve(ax, sheet, entry, curve, _shifted(sheet, place, curve["x"].to_numpy(float)))
+            _limits(ax, entry, curve.dropna(subset="limit"), place / len(sheet.entries))
     for line, height in _references(points[points["family"].isin(shown["family"])]).items():
         x, y = np.reshape(line, (-1, 2)).T
         y = y * height / _gap(shown["y"]) if chart.log_y else y
@@ -64,6 +67,8 @@ def legend(sheet: Sheet) -> list[tuple[Line2D, str]]:
         samples.append((_PREDICTED | {"color": "0.35"}, chart.predicted))
     if shown["reference"].notna().any():
         samples.append((_REFERENCE, chart.reference))
+    if shown["limit"].notna().any():
+        samples.append((_LIMIT | {"color": "0.35"}, "limit as n grows"))
     if shown["low"].notna().any():
         bar = {"linestyle": "", "marker": "|", "markersize": 9, "color": "0.35"}
         samples.append((bar, f"{CONFIDENCE:.0%} interval"))
@@ -100,6 +105,20 @@ def _curve(ax: Axes, sheet: Sheet, entry: int, curve: pd.DataFrame, at: Floats) 
     style |= {"color": (colour, 0.45), "linewidth": 0 if sheet.chart.categories else 0.8}
     every = 1 if x.size <= _MARKED or sheet.chart.categories else x.size // 10
     ax.plot(x, y, markevery=every, label=sheet.entries[entry], zorder=3, **style)
+
+
+def _limits(ax: Axes, entry: int, points: pd.DataFrame, place: float) -> None:
+    """Each a little to the right of its point. A wide interval may run out of the panel."""
+    if points.empty:
+        return
+    x, y, low, high = points[["x", *LIMIT]].to_numpy(float).T
+    beside = offset_copy(ax.transData, ax.get_figure(True), 5 + 7 * place, units="points")
+    style = {"color": _style(entry)["color"], "transform": beside}
+    ax.add_artist(Line2D(x, y, zorder=4, **style, **_LIMIT))
+    for at, *ends in zip(x, low, high, strict=True):
+        ax.add_artist(Line2D([at, at], ends, alpha=0.3, lw=3, solid_capstyle="butt", **style))
+    ax.update_datalim(np.column_stack([x, y]))
+    ax.autoscale_view(scalex=False)
 
 
 def _references(points: pd.DataFrame) -> dict[tuple[tuple[float, float], ...], float]:

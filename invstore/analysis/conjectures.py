@@ -24,6 +24,9 @@ class Conjecture(NamedTuple):
         return any(part is not None for part in self)
 
 
+THEORY = Conjecture()  # No conjecture, so the theory is judged.
+
+
 def expected(
     cells: xr.Dataset, cube: xr.Dataset, metric: str, conjecture: Conjecture
 ) -> xr.Dataset:
@@ -44,8 +47,10 @@ def expected(
         return theory.assign(log_power=0.0, has_logs=False, is_sharp=False)
     power = _aligned("log_power", conjecture.log_power, cells, cube)
     given = power.notnull()
-    logs = {"log_power": power.fillna(0), "known_logs": power.where(given, known)}
-    return theory.assign(logs, has_logs=given, is_sharp=given)
+    known = power.where(given, known)
+    return theory.assign(
+        log_power=power.fillna(0), known_logs=known, has_logs=given, is_sharp=given
+    )
 
 
 def _aligned(

@@ -59,6 +59,7 @@ def judged(
     }
     verdict, needs = verdicts(limit, theory, tolerance, obstacles)
     method = xr.where(limit["is_computed"], "computed", "extrapolated").astype(object)
+    method = method.where(limit["value"].notnull(), "")
     coverage = predictions(cube, "covered")["coverage"]
     variables = {
         "exponent": (measured.exponent, f"exponent of {metric}"),

@@ -16,7 +16,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from invstore.analysis import frames
-from invstore.analysis.conjectures import Conjecture
+from invstore.analysis.conjectures import THEORY
 from invstore.analysis.digest import Digest, omissions, thinned
 from invstore.analysis.export import toml
 from invstore.analysis.names import called
@@ -120,7 +120,7 @@ def _verdicts(cells: xr.Dataset, metric: str) -> dict[str, Any]:
     if metric not in scalars(cells):
         return about | {"obstacle": "it is an array, which has a rate for each of its elements."}
     try:
-        fitted = rates(cells, metric, Conjecture(), TOLERANCE)
+        fitted = rates(cells, metric, THEORY, TOLERANCE)
     except InputError as error:
         return about | {"obstacle": str(error)}
     table, keys, _ = frames.brief(fitted)

@@ -24,14 +24,15 @@ def fit(values: xr.DataArray, means: Moments, n: xr.DataArray, x: xr.DataArray) 
     """The exponent e in: mean over seeds ∝ exp(−e·x). Sizes without a result are left out."""
     mean = usable(means.mean).where(x.notnull())
     count, y = means.seeds.where(mean.notnull()), -log(mean)
-    first, second = halves(log(n).where(y.notnull()))
+    log_n = log(n).where(y.notnull())
+    side = (log_n - (least(log_n) - least(-log_n)) / 2).round(6)
 
     def slope(used: xr.DataArray) -> xr.DataArray:
-        return total(slope_weights(x.where(used)) * y)
+        return total(_weights(x.where(used)) * y)
 
     # Leaving a seed out at every size at once allows for any dependence between its cells. It
     # changes only the sizes that have it, so each size may have its own count of seeds.
-    weights = slope_weights(x.where(y.notnull()))
+    weights = _weights(x.where(y.notnull()))
     ratio = 1 + (mean - values) / (mean * (count - 1).where(count > 1))
     change = total(weights * log(ratio.where(ratio > 0)))
     exponent, (below, above) = slope(y.notnull()), _margins(change, fewest=least(count))
@@ -42,21 +43,15 @@ def fit(values: xr.DataArray, means: Moments, n: xr.DataArray, x: xr.DataArray) 
         exponent=exponent,
         low=exponent - below,
         high=exponent + above,
-        first_half=slope(first),
-        second_half=slope(second),
+        first_half=slope(side <= 0),
+        second_half=slope(side >= 0),
         local=_step(y) / _step(x),
         local_margin=(before**2 + after**2) ** 0.5 / _step(x),
         cells=count.sum("n_index").astype(int),
     )
 
 
-def halves(log_n: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
-    """The sizes in each half of a curve's range. One in the middle is in both."""
-    side = (log_n - (least(log_n) - least(-log_n)) / 2).round(6)
-    return side <= 0, side >= 0
-
-
-def slope_weights(x: xr.DataArray) -> xr.DataArray:
+def _weights(x: xr.DataArray) -> xr.DataArray:
     """The slope is Σ weights·y. They are NaN where x is, and everywhere if one size is left."""
     sizes = x.count("n_index")
     centred = x - x.sum("n_index") / sizes.where(sizes > 1)

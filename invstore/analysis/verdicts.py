@@ -32,7 +32,7 @@ def verdicts(
         "": verdict != "unsettled",
         **obstacles,
         "a larger tolerance": limit["is_computed"],
-        "more seeds": limit["value"].notnull() & ~(limit["noise"] < half_width / 2),
+        "more seeds": limit["value"].notnull() & ~(limit["noise"] < half_width / 3),
     }
     return verdict, _first(remedies, "larger n")
 

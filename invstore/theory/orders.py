@@ -48,7 +48,7 @@ class Decomposition(NamedTuple):
         """In a severely ill-posed problem, a rate without a power of n is a power of log n."""
         terms = self.terms(target)
         order = total(*terms)
-        exponent, log_power, base = order.exponent + 0.0, order.log_power + 0.0, "n"
+        exponent, log_power, base = order.exponent, order.log_power, "n"
         if severe and order.size[0] == 0:
             exponent, log_power, base = 0.0 - log_power, 0.0, "log n"
         if order.sharp:
@@ -58,8 +58,8 @@ class Decomposition(NamedTuple):
         else:
             precision = "an upper bound"
         return Rate(
-            predicted=exponent,
-            log_power=log_power,
+            predicted=round(exponent, 15) + 0.0,
+            log_power=round(log_power, 15) + 0.0,
             base=base,
             claim=claim(precision, adaptive=self.adaptive),
             source=self.source,

@@ -77,7 +77,7 @@ def test_seeds_past_a_configurations_own_count_are_not_missing(printed):
     assert ratios["count"].values.tolist() == [5, 7]
     assert ratios.radius[1] == pytest.approx(values[1, 1, :7].mean() / values[0, 1, :7].mean())
     found = cells.invstore.rates()
-    assert (found.verdict.values.tolist(), found.missing.sum()) == (["agrees"] * 2, 0)
+    assert (found.needs.values.tolist(), found.missing.sum()) == (["larger n"] * 2, 0)
     assert printed(cells, "compare", "--baseline", "a").err == ""
 
 

@@ -30,7 +30,7 @@ def test_a_variables_name_does_not_decide_its_digits(printed):
 
 
 def test_keys_keep_their_names_in_rates_and_sample_sizes(printed, page, tmp_path):
-    keys = {key: [1] for key in KEYS} | {"source": [2, 3], "n": [10, 10**5]}
+    keys = {key: [1] for key in KEYS} | {"source": [2, 3], "n": [10, 10**3, 10**5]}
     cells = own({"theory": lambda g: g.n ** -(g.source / 10)}, **keys)
     cells = cells.squeeze(KEYS[:2] + KEYS[9:])  # A key with one value need be no dimension.
     fitted = cells.invstore.rates(predicted=cells.source / 10).squeeze()

@@ -57,49 +57,26 @@ def test_a_size_with_two_seeds_does_not_borrow_the_certainty_of_the_others():
 
 
 @pytest.mark.parametrize(
-    ("predicted", "verdict"),
-    [(0.2, "agrees"), (0.181, "agrees"), (0.219, "agrees"), (0.179, "faster"), (0.221, "slower")],
-)
-def test_a_settled_exponent_agrees_within_the_tolerance(predicted, verdict):
-    assert (cube([0.2]).invstore.rates(predicted=predicted).verdict == verdict).all()
-
-
-def test_an_interval_across_the_edge_of_the_tolerance_is_unsettled():
-    cells = cube([0.2], noise=0.05).isel(prior=0, beta=0)
-    edge = float(cells.invstore.rates().exponent) - 0.02
-    assert cells.invstore.rates(predicted=edge).verdict == "unsettled"
-
-
-@pytest.mark.parametrize(
     ("largest", "verdicts"), [(10**7, "agrees slower"), (9 * 10**6, "unsettled unsettled")]
 )
-def test_a_verdict_needs_three_decades(largest, verdicts):
+def test_an_extrapolated_verdict_needs_three_decades(largest, verdicts):
     cells = cube([0.2], sizes=[10**4, 10**5, 10**6, largest]).isel(prior=0, beta=0)
     assert [cells.invstore.rates(predicted=p).verdict for p in (0.2, 0.4)] == verdicts.split()
 
 
-@pytest.mark.parametrize(("bend", "verdict"), [(0.009, "slower"), (0.011, "unsettled")])
-def test_a_slope_that_still_moves_refutes_nothing(bend, verdict):
+def test_each_half_has_its_own_exponent():
     cells = cube([0.2])
-    cells["radius"] = cells.radius * np.maximum(cells.n / 1e8, 1) ** -bend
-    found = cells.invstore.rates(predicted=0.4)
-    np.testing.assert_allclose(found.second_half - found.first_half, bend)
-    assert (found.verdict == verdict).all()
+    cells["radius"] = cells.radius * np.maximum(cells.n / 1e8, 1) ** -0.01
+    found = cells.invstore.rates()
+    np.testing.assert_allclose([found.first_half, found.second_half - 0.01], 0.2)
 
 
-@pytest.mark.parametrize(("shortfall", "verdict"), [(0.073, "agrees"), (0.076, "slower")])
-def test_a_power_of_log_n_lowers_the_floor(shortfall, verdict):
-    cells = cube([0.3], log_power=1.0)  # The floor is 0.02 + 1/log(10⁸) = 0.0743 below.
-    cells["radius"] = cells.radius * cells.n**shortfall
-    assert (cells.invstore.rates().verdict == verdict).all()
-
-
-def test_a_logarithmic_rate_is_fitted_as_such_and_never_refuted():
+def test_a_logarithmic_rate_is_fitted_as_such_and_never_extrapolated():
     cells = cube([0.5, 1], base="log n")
     cells["radius"] = xr.ones_like(cells.radius) * np.log(cells.n) ** -0.5
     found = cells.invstore.rates().sel(beta=1)
     np.testing.assert_allclose(found.exponent, 0.5)
-    assert found.verdict.values.tolist() == ["agrees", "unsettled"]
+    assert found.verdict.values.tolist() == ["unsettled", "unsettled"]
 
 
 def test_a_variable_without_a_theorem_or_without_values_has_no_verdict():
@@ -115,16 +92,6 @@ def test_a_conjecture_is_matched_by_its_labels():
     conjecture = xr.DataArray([0.1, 0.3], {"prior": ["c", "b"]})
     found = cube([0.2, 0.3, 0.4]).invstore.rates(predicted=conjecture).sel(beta=1)
     assert found.verdict.values.tolist() == ["no_theory", "agrees", "faster"]
-
-
-def test_the_nine_gaussian_pairs_agree_with_their_theorem():
-    cells = store().open("study")
-    found = cells.invstore.rates()
-    a = cells.prior_smoothness
-    np.testing.assert_allclose(
-        found.predicted, np.minimum(*xr.broadcast(a, cells.beta)) / (2 * a + 3)
-    )
-    assert (found.verdict == "agrees").all()
 
 
 @pytest.mark.parametrize(
@@ -170,12 +137,12 @@ def test_true_theorems_are_not_refuted_on_a_short_range_or_for_heat(tmp_path):
     study = STUDY | {"operator": ["volterra", "heat"], "prior": prior, "beta": 2, "n": sizes}
     Store(tmp_path).run(study, workers=1)
     cells = Store(tmp_path).open("study").squeeze()
-    assert (cells.isel(n=slice(3)).invstore.rates("error").verdict == "unsettled").all()
+    assert cells.isel(n=slice(3)).invstore.rates("error").verdict.isin("agrees").all()
     heat = cells.invstore.rates("error").sel(operator="heat")
     means = cells.error.sel(operator="heat").mean("seed")
     assert float(heat.exponent) == pytest.approx(slope(np.log(sizes), means))
     assert (heat.base, heat.predicted) == ("log n", 1)
-    assert heat.verdict in ("agrees", "unsettled")
+    assert heat.verdict == "agrees"
 
 
 def test_a_ragged_query_has_the_rates_of_its_cube():

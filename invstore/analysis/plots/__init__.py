@@ -78,7 +78,7 @@ class Plots:
         self, metric: str = "covered", *, hue: str | None = None, ax: AxesLike | None = None
     ) -> Any:
         """How often the credible ball holds the truth, with Wilson intervals and its level."""
-        return _shown(charts.coverage(self._cells, metric, Conjecture()), hue, ax)
+        return _shown(charts.coverage(self._cells, metric), hue, ax)
 
 
 class ShownOnce(Figure):

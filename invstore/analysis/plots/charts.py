@@ -9,7 +9,7 @@ import xarray as xr
 from scipy import special
 
 from invstore.analysis import rates as fitting
-from invstore.analysis.conjectures import Conjecture, expected
+from invstore.analysis.conjectures import THEORY, Conjecture, expected
 from invstore.analysis.curves import curves, groups
 from invstore.analysis.gaps import gaps, usable
 from invstore.analysis.moments import CONFIDENCE, critical, moments
@@ -48,7 +48,7 @@ class Chart:
     categories: tuple[str, ...] = ()  # If x is no number, the labels of its places 0, 1, …
 
 
-def rates(cells: xr.Dataset, metric: str | None, conjecture: Conjecture) -> Chart:
+def rates(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = THEORY) -> Chart:
     metric = chosen(cells, metric)
     cube = curves(cells, metric)
     found = moments(cube["value"]).computed()
@@ -85,7 +85,7 @@ def rates(cells: xr.Dataset, metric: str | None, conjecture: Conjecture) -> Char
     )
 
 
-def slopes(cells: xr.Dataset, metric: str | None, conjecture: Conjecture) -> Chart:
+def slopes(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = THEORY) -> Chart:
     fitted, left = fitting.judged(cells, metric, conjecture, 0)
     along = fitted["local_exponent"].dims[-1]
     is_last = fitted["n_mid"] == fitted["n_mid"].fillna(0).max(along)
@@ -110,7 +110,7 @@ def slopes(cells: xr.Dataset, metric: str | None, conjecture: Conjecture) -> Cha
     )
 
 
-def adaptation(cells: xr.Dataset, metric: str | None, conjecture: Conjecture) -> Chart:
+def adaptation(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = THEORY) -> Chart:
     fitted, left = fitting.judged(cells, metric, conjecture, 0)
     beta = _number(fitted, "beta")
     if beta.isnull().all():
@@ -139,7 +139,7 @@ def adaptation(cells: xr.Dataset, metric: str | None, conjecture: Conjecture) ->
     )
 
 
-def coverage(cells: xr.Dataset, metric: str | None, conjecture: Conjecture) -> Chart:
+def coverage(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = THEORY) -> Chart:
     if conjecture:
         raise InputError("coverage has no exponent to predict.")
     metric = chosen(cells, metric or "covered")

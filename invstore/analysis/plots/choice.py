@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import xarray as xr
 
-from invstore.analysis.conjectures import Conjecture
+from invstore.analysis.conjectures import THEORY, Conjecture
 from invstore.analysis.plots import charts
 from invstore.analysis.plots.charts import Chart
 from invstore.analysis.plots.means import means
@@ -18,7 +18,7 @@ def chart(
     cells: xr.Dataset,
     kind: str | None,
     metric: str | None,
-    conjecture: Conjecture = Conjecture(),  # noqa: B008 - it is frozen.
+    conjecture: Conjecture = THEORY,
     x: str | None = None,
     hue: str | None = None,
 ) -> tuple[str, Chart]:
@@ -27,7 +27,7 @@ def chart(
         kind = "rates"
     if kind is None and x is None and chosen(cells, metric) in scalars(cells):
         with suppress(InputError):  # The study has no sample sizes.
-            if (rates := charts.rates(cells, metric, conjecture)).is_apt:
+            if (rates := charts.rates(cells, metric)).is_apt:
                 return "rates", rates
     if kind is None or kind == "means":
         if conjecture:

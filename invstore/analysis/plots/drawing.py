@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.transforms import offset_copy
 from numpy.typing import NDArray
@@ -114,9 +115,9 @@ def _limits(ax: Axes, entry: int, points: pd.DataFrame, place: float) -> None:
     x, y, low, high = points[["x", *LIMIT]].to_numpy(float).T
     beside = offset_copy(ax.transData, ax.get_figure(True), 5 + 7 * place, units="points")
     style = {"color": _style(entry)["color"], "transform": beside}
-    ax.add_artist(Line2D(x, y, zorder=4, **style, **_LIMIT))
-    for at, *ends in zip(x, low, high, strict=True):
-        ax.add_artist(Line2D([at, at], ends, alpha=0.3, lw=3, solid_capstyle="butt", **style))
+    ax.add_artist(Line2D(x, y, zorder=4, clip_on=False, **style, **_LIMIT))
+    bars = np.array([[x, low], [x, high]]).transpose(2, 0, 1)
+    ax.add_collection(LineCollection(list(bars), alpha=0.3, lw=3, **style), autolim=False)
     ax.update_datalim(np.column_stack([x, y]))
     ax.autoscale_view(scalex=False)
 

@@ -6,8 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from invstore.engine.designs import Grid
-from invstore.engine.norms import Norm
+from invstore.engine.norms import UNIFORM, Norm
 from invstore.engine.observations import Regular, white_noise
 from invstore.engine.operators import DiagonalOperator
 from invstore.engine.priors.prior import Prior
@@ -34,17 +33,20 @@ class Limits:
 
     def __call__(self, setting: Setting) -> dict[Target, Limit]:
         """There are none unless the method is linear and the problem diagonal."""
-        prior, operator, on_grid = setting.prior, setting.operator, setting.model.has_design
+        prior, operator, at_points = setting.prior, setting.operator, setting.model.has_design
         if setting.unmet() or not (
             setting.model.is_gaussian and isinstance(operator, DiagonalOperator)
         ):
             return {}
-        if on_grid and not (isinstance(setting.design, Grid) and Regular.is_summed(operator)):
+        # Evenly spread points are as good as white noise while they outnumber the informed terms.
+        if at_points and setting.design.law != UNIFORM:
             return {}
         try:
             with np.errstate(all="ignore"):
                 beta = 1 if self._ignores_beta(prior, operator) else setting.beta
-                problem = self._problem(prior, operator, setting.norm, on_grid, beta, setting.sigma)
+                problem = self._problem(
+                    prior, operator, setting.norm, at_points, beta, setting.sigma
+                )
                 at = setting.beta, operator.dimension
                 return problem.limits(self._truth(setting.truth, *at)) if problem else {}
         except Exception:  # A user's part need not work at such sizes.
@@ -55,14 +57,16 @@ class Limits:
         prior: Prior,
         operator: DiagonalOperator,
         norm: Norm,
-        on_grid: bool,
+        at_points: bool,
         beta: float,
         sigma: float,
     ) -> Problem | None:
         data = white_noise(operator, ZERO, beta, 1, 1)
-        weights = norm.weights(replace(data, sample=Regular(1) if on_grid else None))
+        weights = norm.weights(replace(data, sample=Regular(1) if at_points else None))
         is_diagonal = prior.system(operator) == operator.basis
         if not (weights and is_diagonal and scales(prior, operator, beta, 1)):
             return None
         method = LinearMethod(prior, operator, self._kappa(operator), beta, sigma)
-        return Problem(method, math.log2(weights(np.array([2.0]))[0]), np.log(self.sizes), on_grid)
+        return Problem(
+            method, math.log2(weights(np.array([2.0]))[0]), np.log(self.sizes), at_points
+        )

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from invstore.engine.arrays import Floats
-from invstore.engine.sequences.sums import END
 from invstore.theory.limits.methods import LinearMethod
 from invstore.theory.limits.orders import RESOLUTION, Fitter, Order, slowest
 from invstore.theory.limits.risk import Risk, SquaredTruth
@@ -42,8 +41,8 @@ class Limit(NamedTuple):
 class Problem:
     """All but the truth. The norm is Σ (k^order f_k)²."""
 
-    def __init__(self, method: LinearMethod, order: float, log_n: Floats, on_grid: bool) -> None:
-        self._method, self._order, self._log_n, self._on_grid = method, order, log_n, on_grid
+    def __init__(self, method: LinearMethod, order: float, log_n: Floats, at_points: bool) -> None:
+        self._method, self._order, self._log_n, self._at_points = method, order, log_n, at_points
         self._risks: dict[bytes, Risk] = {}
 
     def limits(self, truth: SquaredTruth) -> dict[Target, Limit]:
@@ -54,16 +53,18 @@ class Problem:
             last = far[parts, -1]
             if math.isfinite(largest := last.max()):
                 base, order = _order(risk, far[parts][last > largest - _NEGLIGIBLE])
+                # Within so few octaves, a logarithm may still hide behind a large first term.
+                order = order._replace(log_margin=order.log_margin + truth.is_endless / 2)
                 found[target] = Limit(base, order, np.sqrt(near[parts].sum(axis=0)).tolist())
         return found
 
     def _risk(self, truth: SquaredTruth) -> Risk:
         """At the stations and then at the given sizes. Only endless spikes move the stations."""
-        spikes = truth.spikes if truth.spikes is not None and truth.spikes[-1] >= END else None
+        spikes = truth.spikes if truth.is_endless else None
         if (key := b"" if spikes is None else spikes.tobytes()) not in self._risks:
             far, balance, is_severe = stations(self._method, spikes)
-            if self._on_grid and np.log(balance[-1]) > far[-1] - 5:
-                raise ValueError("a grid of n points cannot inform more than n terms")
+            if self._at_points and np.log(balance[-1]) > far[-1] - 5:
+                raise ValueError("n points cannot inform more than n terms")
             log_n = np.concatenate([far, self._log_n])
             balance = np.concatenate([balance, self._method.balance(self._log_n)])
             self._risks[key] = Risk(self._method, self._order, log_n, balance, is_severe)

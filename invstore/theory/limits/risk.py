@@ -13,6 +13,7 @@ import numpy as np
 
 from invstore.engine.arrays import Floats, Ranks
 from invstore.engine.sequences.coefficients import Coefficients, Spikes, Wave
+from invstore.engine.sequences.sums import END
 from invstore.theory.limits.methods import LinearMethod
 from invstore.theory.limits.sequences import LAST_RANK, Logarithm
 
@@ -29,10 +30,12 @@ class SquaredTruth:
     def __init__(self, coefficients: Coefficients) -> None:
         self._coefficients = coefficients
         self.spikes: Floats | None = None
+        self.is_endless = False  # Whether the last spike stands for infinitely many.
         match coefficients:
             case Spikes(ranks=ranks, values=values):
                 # Of a long list, the ranks within a thousandth of each other count as one.
                 k = ranks.astype(float)
+                self.is_endless = bool(k[-1] >= END)
                 starts = np.unique((1e3 * np.log(k)).round(), return_index=True)[1]
                 self.spikes, self._logs = k[starts], np.logaddexp.reduceat(_squared(values), starts)
             case Wave() if (envelope := Logarithm(coefficients.envelope)).is_smooth:

@@ -16,6 +16,9 @@ from tests import servers
 # A shell's background job starts with Ctrl-C ignored, and some tests wait for one.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Many libraries are loaded, and looking through them for garbage takes a twentieth of the time.
+gc.set_threshold(50_000)
+
 if sys.platform == "win32":
     import _winapi
 

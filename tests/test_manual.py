@@ -10,7 +10,7 @@ from matplotlib import pyplot
 from invstore import Store
 from tests.manual import PAGES, examples, follow
 
-WITH_OWN_TEST = ("storage", "clusters", "own-parts")
+WITH_OWN_TEST = ("README", "storage", "clusters", "own-parts")
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if examples(p) and p not in WITH_OWN_TEST])
@@ -18,6 +18,12 @@ def test_the_examples_run(command, page):
     np.save("blur.npy", np.tri(4) / 4)
     follow(page, command)
     pyplot.close("all")
+
+
+def test_the_examples_of_the_readme_run_with_a_quicker_study(command):
+    follow(
+        "README", command, {f"{verb} adaptation": f"{verb} quickstart" for verb in ("run", "plot")}
+    )
 
 
 def test_the_examples_of_storage_run_on_real_servers(command, new_database, bucket):

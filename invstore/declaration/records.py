@@ -86,7 +86,5 @@ class Layout:
 class Grid(NamedTuple):
     layout: Layout
     settings: list[SettingRecord]  # In row-major order over the dimensions before n.
-    sizes: list[
-        int
-    ]  # Those of each setting. It is [0] if n is absent or an argument like any other.
+    sizes: list[int]  # Of each setting; [0] if n is absent, or an argument like any other.
     attachments: dict[str, bytes]  # The arrays and the code that they mention, by their hashes.

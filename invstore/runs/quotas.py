@@ -13,12 +13,11 @@ import numpy as np
 from invstore.declaration.precision import Precision
 from invstore.errors import InputError, suggestion
 from invstore.seeds import Ints, Seeds, Span, gaps
-from invstore.storage import snapshot, tables
+from invstore.storage import snapshot
 from invstore.storage.recall import recall
-from invstore.storage.revisions import Revision
+from invstore.storage.revisions import Revision, set_quotas
 from invstore.storage.site import Site
 from invstore.storage.snapshot import Snapshot
-from invstore.storage.statements import insert_all
 from invstore.storage.waiting import patiently
 
 _log = logging.getLogger("invstore")
@@ -84,11 +83,9 @@ def _needed(site: Site, state: Snapshot, precision: Precision, owner: int, seeds
 def _saved(site: Site, revision: Revision, owners: Ints, old: Ints, new: Ints) -> Ints:
     def save() -> None:
         with site.catalog.write() as connection:
-            connection.execute(tables.quotas.delete().filter_by(revision_id=revision.id))
-            insert_all(connection, tables.quotas, rows)
+            set_quotas(connection, revision.id, seeds)
 
-    pairs = zip(owners.tolist(), new.tolist(), strict=True)
-    rows = [{"revision_id": revision.id, "configuration_id": c, "seeds": n} for c, n in pairs]
+    seeds = dict(zip(owners.tolist(), new.tolist(), strict=True))
     if (old != new).any():
         patiently(save)
     return new.copy()

@@ -140,13 +140,7 @@ class Run:
         segment: Segment,
     ) -> int:
         new = self._unclaimed(connection, extents)
-        if new:
-            segments.use(connection, own, segment)
-            insert_all(connection, tables.extents, [row | {"segment_id": own} for row in new])
-            _forget(connection, tables.failures, new)
-            _forget(connection, tables.warnings, new)
-            others = stretches.without(warned, new)
-            insert_all(connection, tables.warnings, stretches.without(warned, others))
+        adopt(connection, own, segment, new, warned)
         run, count = by_id(connection, tables.runs, [self._id])[self._id], stretches.cells(new)
         seconds = run.seconds + sum(row["seconds"] for row in extents)
         totals = {"computed": run.computed + count, "seconds": seconds}
@@ -173,23 +167,38 @@ class Run:
         kept = sql.select(tables.revisions.c.id).filter_by(id=self._revision.id, removed=None)
         if not connection.scalar(kept):
             raise NotFoundError(f"{self._revision.name} was removed while it ran.")
-        column = tables.extents.c.configuration_id
-        return stretches.without(
-            stretches.disjoint(rows), stretches.stored(connection, column, _owners(rows))
-        )
+        return stretches.without(stretches.disjoint(rows), beside(connection, tables.extents, rows))
 
     def _rows(self, outcome: Outcome) -> list[Row]:
         common = {"configuration_id": outcome.configuration, "run_id": self._id}
         return [common | {"start": start, "stop": stop} for start, stop in spans(outcome.seeds)]
 
 
-def _owners(rows: Iterable[Row]) -> list[int]:
+def adopt(
+    connection: Connection, own: int, segment: Segment, new: list[Row], warned: list[Row]
+) -> None:
+    """Makes these cells of the segment exist. They bring their warnings, and replace failures."""
+    if new:
+        segments.use(connection, own, segment)
+        insert_all(connection, tables.extents, [row | {"segment_id": own} for row in new])
+        _forget(connection, tables.failures, new)
+        _forget(connection, tables.warnings, new)
+        others = stretches.without(warned, new)
+        insert_all(connection, tables.warnings, stretches.without(warned, others))
+
+
+def beside(connection: Connection, table: sql.Table, rows: list[Row]) -> list[Row]:
+    """What the table holds for the configurations of these rows."""
+    return stretches.stored(connection, table.c.configuration_id, owners(rows))
+
+
+def owners(rows: Iterable[Row]) -> list[int]:
     return sorted({row["configuration_id"] for row in rows})
 
 
 def _forget(connection: Connection, table: sql.Table, tried: list[Row]) -> None:
     """Forgets the earlier failures or warnings of seeds that were tried again."""
-    older = stretches.stored(connection, table.c.configuration_id, _owners(tried))
+    older = beside(connection, table, tried)
     stretches.replace(connection, table, older, stretches.without(older, tried))
 
 

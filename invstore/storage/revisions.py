@@ -210,6 +210,13 @@ def placed(connection: Connection, revision: int) -> list[int]:
     return list(rows["configuration_id"][rows["position"].argsort()].tolist())
 
 
+def set_quotas(connection: Connection, revision: int, seeds: Mapping[int, int]) -> None:
+    """How many seeds each of its configurations is to have."""
+    connection.execute(tables.quotas.delete().filter_by(revision_id=revision))
+    rows = [{"revision_id": revision, "configuration_id": c, "seeds": n} for c, n in seeds.items()]
+    insert_all(connection, tables.quotas, rows)
+
+
 def attached(connection: Connection, revision: Revision) -> dict[str, bytes]:
     """The arrays and the code that the revision mentions, by their hashes."""
     links = select(connection, mentions, mentions.c.revision_id == revision.id)

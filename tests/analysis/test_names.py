@@ -40,7 +40,7 @@ def test_keys_keep_their_names_in_rates_and_sample_sizes(printed, page, tmp_path
     assert list(charts.slopes(cells, None).keys) == ["source"]
     sizes = cells.invstore.sample_size(0.1).squeeze()
     assert (sizes.n.sel(source=2), sizes.target, sizes.target_) == (pytest.approx(1e5), 1, 0.1)
-    assert printed(cells, "rates").out.split("\n")[0].split()[-1] == "verdict_"
+    assert printed(cells, "rates").out.split("\n")[0].split()[-2] == "verdict_"
     assert "no_theory : 2" in page(cells)
     fitted.invstore.export(tmp_path / "rates.csv")
     assert list(pd.read_csv(tmp_path / "rates.csv").source) == [2, 3]

@@ -53,7 +53,8 @@ def skipping(method):
     return lambda name, bits: name == method and bits.advance(1)
 
 
-def test_settings_with_gaussian_noise_keep_the_hashes_of_the_first_release():
+def test_settings_with_gaussian_noise_keep_the_hashes_of_the_first_release(monkeypatch):
+    monkeypatch.setattr("invstore.theory.predictions.VERSION", 1)
     fingerprint, identities = hashes(
         {
             "model": ["regression", "white_noise"],

@@ -8,7 +8,7 @@ from functools import partial
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from invstore.storage import segments, stretches, tables, verification
+from invstore.storage import commits, segments, stretches, tables, verification
 from invstore.storage.files import Files
 from invstore.storage.merging import holdings
 from invstore.storage.merging.holdings import Holdings, Key, Stretches
@@ -17,7 +17,7 @@ from invstore.storage.merging.sides import Move
 from invstore.storage.ownership import Claim
 from invstore.storage.segments import Segment
 from invstore.storage.staging import staged
-from invstore.storage.statements import columns_in, insert, insert_all, select, update
+from invstore.storage.statements import columns_in, insert, select, update
 from invstore.storage.stretches import Row, without
 
 type Places = Mapping[tuple[str, int], tuple[str, int]]  # Each revision's name and number here.
@@ -128,21 +128,16 @@ def _copy_files(
 def _adopt(
     extents: list[Row], warned: list[Row], connection: Connection, own: int, segment: Segment
 ) -> int:
-    """Returns the count of new cells. They bring their warnings, and replace failures."""
-    if new := _unclaimed(connection, extents):
-        segments.use(connection, own, segment)
-        insert_all(connection, tables.extents, [row | {"segment_id": own} for row in new])
-        for table in tables.failures, tables.warnings:
-            older = _stored(connection, table, new)
-            stretches.replace(connection, table, older, without(older, new))
-        insert_all(connection, tables.warnings, without(warned, without(warned, new)))
+    """Returns the count of new cells."""
+    new = _unclaimed(connection, extents)
+    commits.adopt(connection, own, segment, new, warned)
     return stretches.cells(new)
 
 
 def _copy_failures(connection: Connection, failures: list[Row]) -> int:
     """Returns the count of new ones, in cells. Not applicable says more than failed."""
     table, open_ = tables.failures, _unclaimed(connection, failures)
-    older = _stored(connection, table, open_)
+    older = commits.beside(connection, table, open_)
     settled = without([r for r in open_ if r["is_unmet"]], [r for r in older if r["is_unmet"]])
     new = settled + without([row for row in open_ if not row["is_unmet"]], older)
     stretches.replace(connection, table, older, without(older, new) + new)
@@ -152,14 +147,8 @@ def _copy_failures(connection: Connection, failures: list[Row]) -> int:
 def _unclaimed(connection: Connection, rows: list[Row]) -> list[Row]:
     """Less the seeds that have a result, and the configurations that `gc` has deleted."""
     column = tables.configurations.c.id
-    kept = {own for (own,) in columns_in(connection, sql.select(column), column, _owners(rows))}
+    kept = {
+        own for (own,) in columns_in(connection, sql.select(column), column, commits.owners(rows))
+    }
     left = [row for row in rows if row["configuration_id"] in kept]
-    return without(left, _stored(connection, tables.extents, left))
-
-
-def _stored(connection: Connection, table: sql.Table, rows: list[Row]) -> list[Row]:
-    return stretches.stored(connection, table.c.configuration_id, _owners(rows))
-
-
-def _owners(rows: list[Row]) -> list[int]:
-    return sorted({row["configuration_id"] for row in rows})
+    return without(left, commits.beside(connection, tables.extents, left))

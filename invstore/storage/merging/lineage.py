@@ -13,7 +13,7 @@ from invstore.declaration import names
 from invstore.declaration.records import Grid
 from invstore.seeds import Seeds
 from invstore.storage import publishing, revisions, tables
-from invstore.storage.statements import insert_all, records, select, select_in
+from invstore.storage.statements import records, select, select_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,12 +153,7 @@ def _quotas(connection: Connection, revision: int) -> list[int]:
 def _raise_quotas(connection: Connection, revision: int, versions: list[Version]) -> None:
     """To the largest that any of these equal revisions has."""
     if given := [version.quotas for version in versions if version.quotas]:
-        largest = dict(
-            zip(revisions.placed(connection, revision), np.max(given, 0).tolist(), strict=True)
+        largest = zip(
+            revisions.placed(connection, revision), np.max(given, 0).tolist(), strict=True
         )
-        connection.execute(tables.quotas.delete().filter_by(revision_id=revision))
-        rows = [
-            {"revision_id": revision, "configuration_id": own, "seeds": n}
-            for own, n in largest.items()
-        ]
-        insert_all(connection, tables.quotas, rows)
+        revisions.set_quotas(connection, revision, dict(largest))

@@ -34,11 +34,11 @@ _FLOOR = 0.002
 class _Curves(NamedTuple):
     """The sizes are along the last axis. Where one is not `known`, the others hold 1."""
 
+    known: Flags
     x: Floats  # log n.
     y: Floats  # −log mean.
     error: Floats  # Of y.
     seeds: Floats
-    known: Flags
 
 
 def extrapolated(means: Moments, n: xr.DataArray, theory: xr.Dataset) -> xr.Dataset:
@@ -58,7 +58,7 @@ def extrapolated(means: Moments, n: xr.DataArray, theory: xr.Dataset) -> xr.Data
 @np.errstate(all="ignore")
 def _narrowest(x: Floats, y: Floats, error: Floats, seeds: Floats) -> tuple[Floats, ...]:
     known = ~np.isnan(y)
-    curves = _Curves(*(np.where(known, own, 1.0) for own in (x, y, error, seeds)), known)
+    curves = _Curves(known, *(np.where(known, own, 1.0) for own in (x, y, error, seeds)))
     first, last = _range(curves, known)
     best = _interval(curves, known)
     for start in _STARTS:
@@ -103,7 +103,7 @@ def _dying(curves: _Curves, before: Flags, early: Flags, late: Flags) -> Floats:
     ratio = np.where(is_clear, (abs(later) + more) / (abs(earlier) - doubt), np.nan)
     # Under the power 1, the ratio is that of a pure logarithm.
     slow_earlier, slow_later = _sum(weights * np.log(x))
-    return 2 * np.log(ratio) / np.log(slow_later / slow_earlier) - 1
+    return np.asarray(2 * np.log(ratio) / np.log(slow_later / slow_earlier) - 1)
 
 
 def _noise(curves: _Curves, weights: Floats) -> Floats:
@@ -111,7 +111,7 @@ def _noise(curves: _Curves, weights: Floats) -> Floats:
     variances = np.where(weights == 0, 0, (weights * curves.error) ** 2)
     whole = _sum(variances)
     freedom = whole**2 / _sum(variances**2 / (curves.seeds - 1).clip(min=1))
-    return np.where(whole == 0, 0, critical(freedom + 1) * np.sqrt(whole))
+    return np.asarray(np.where(whole == 0, 0, critical(freedom + 1) * np.sqrt(whole)))
 
 
 def _roughness(curves: _Curves, used: Flags, late: Flags) -> Floats:

@@ -88,7 +88,7 @@ def rates(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = THEORY
 def slopes(cells: xr.Dataset, metric: str | None, conjecture: Conjecture = THEORY) -> Chart:
     fitted, left = fitting.judged(cells, metric, conjecture, 0)
     along = fitted["local_exponent"].dims[-1]
-    is_last = fitted["n_mid"] == fitted["n_mid"].fillna(0).max(along)
+    is_last = fitted["n_mid"] == fitted["n_mid"].fillna(0).max([along])
     labels, points = _tabulated(
         cells,
         fitted["local_exponent"],

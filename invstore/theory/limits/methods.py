@@ -109,7 +109,8 @@ class LinearMethod:
         """At least 0 up to `DiagonalOperator.optimal_terms`, which has nκ² ≥ k^(2β)."""
         if not self._is_cut:
             return math.inf
-        return log_n[:, None] + 2 * (self.log_singular_values(k) - self._beta * np.log(k))
+        logs = self.log_singular_values(k) - self._beta * np.log(k)
+        return np.asarray(log_n[:, None] + 2 * logs)
 
     def _uncut(self, k: Ranks, log_n: Floats) -> Floats:
         if self.rescaling is not None:

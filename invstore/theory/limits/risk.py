@@ -28,7 +28,6 @@ class SquaredTruth:
     """log f0², with the ranks at which it counts."""
 
     def __init__(self, coefficients: Coefficients) -> None:
-        self._coefficients = coefficients
         self.spikes: Floats | None = None
         self.is_endless = False  # Whether the last spike stands for infinitely many.
         match coefficients:
@@ -39,8 +38,8 @@ class SquaredTruth:
                 starts = np.unique((1e3 * np.log(k)).round(), return_index=True)[1]
                 self.spikes, self._logs = k[starts], np.logaddexp.reduceat(_squared(values), starts)
             case Wave() if (envelope := Logarithm(coefficients.envelope)).is_smooth:
-                self._envelope = envelope
-                self._mean = np.log(0.5 if coefficients.frequency else coefficients.phase.real**2)
+                self._envelope, self._oscillates = envelope, bool(coefficients.frequency)
+                self._mean = np.log(0.5 if self._oscillates else coefficients.phase.real**2)
                 self._logs = _squared(coefficients(np.arange(1.0, _HEAD + 1)))
             case _:
                 raise ValueError("the truth is not smooth in k")
@@ -50,7 +49,7 @@ class SquaredTruth:
         if self.spikes is not None:
             return self._logs
         logs = 2 * self._envelope(k) + self._mean
-        if self._coefficients.frequency:
+        if self._oscillates:
             logs[k <= _HEAD] = self._logs[k[k <= _HEAD].astype(int) - 1]
         return logs
 

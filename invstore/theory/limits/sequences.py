@@ -1,5 +1,6 @@
 """Logarithms of sequences, at ranks where the sequences themselves are too small for a float."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 
@@ -29,7 +30,8 @@ class Logarithm:
     @cached_property
     def is_smooth(self) -> bool:
         """Whether even and odd ranks agree. Past 2⁵³ every float is even."""
-        return bool(np.isclose(*self._sizes(2.0**40 + np.arange(2)), rtol=1e-3, atol=0))
+        even, odd = self._sizes(2.0**40 + np.arange(2)).tolist()
+        return math.isclose(even, odd, rel_tol=1e-3)
 
     def _sizes(self, k: Ranks) -> Floats:
         return np.abs(self._sequence(k.ravel()), dtype=float).reshape(k.shape)

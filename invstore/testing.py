@@ -1,4 +1,4 @@
-"""The contract that every operator, basis, truth and law keeps. Run it on your own:
+"""The contract that every operator, basis, truth, law and prior keeps. Run it on your own:
 
     from invstore.testing import verify
 
@@ -20,11 +20,14 @@ from invstore.engine.arrays import Floats, Ranks, first
 from invstore.engine.bases.basis import Basis, System
 from invstore.engine.bases.named import Fourier, Legendre
 from invstore.engine.domains import Cube, Domain
+from invstore.engine.hierarchy import Continuous, Fixed, Truncated
 from invstore.engine.laws import Law, constants
+from invstore.engine.observations import white_noise
 from invstore.engine.operators import Convolution, DiagonalOperator, Identity, Operator, Volterra
 from invstore.engine.part import Part
+from invstore.engine.priors.prior import Expansion
 from invstore.engine.quadrature import rule_on
-from invstore.engine.sequences.coefficients import Spikes
+from invstore.engine.sequences.coefficients import ZERO, Spikes
 from invstore.engine.sequences.sums import rule
 from invstore.engine.truths import Truth
 from invstore.errors import LimitError
@@ -34,16 +37,23 @@ __all__ = ["verify"]
 # Af(x) at one point, for a function f of one point: a number, or an array of d coordinates.
 type Definition = Callable[[Callable[[Any], float], Any], float]
 
-BOUND = (Operator, Basis, Truth, Law)  # The parts that have a contract.
+BOUND = (Operator, Basis, Truth, Law, Expansion)  # The parts that have a contract.
 _TERMS = 8
+_THETA = "value and log_density take an array of θ, and scales(θ, k) one number θ"
 
 
-def verify(part: Part, definition: Definition | None = None) -> None:
-    """Raises an AssertionError unless this operator, basis, truth or law keeps its contract.
+def verify(
+    part: Part, definition: Definition | None = None, *, operator: Operator | None = None
+) -> None:
+    """Raises an AssertionError unless this part keeps its contract.
 
     For an operator, `definition(f, x)` computes Af(x) independently, as by quadrature.
+    A prior is tried under `operator`.
     """
-    _verify(part)
+    if isinstance(part, Expansion):
+        _prior(part, operator or Identity())
+    else:
+        _verify(part)
     if definition is not None:
         if not isinstance(part, Operator):
             raise TypeError(f"only an operator has a definition, and {part!r} is none")
@@ -52,7 +62,7 @@ def verify(part: Part, definition: Definition | None = None) -> None:
 
 @singledispatch
 def _verify(part: object) -> None:
-    raise TypeError(f"give an instance of an operator, a basis, a truth or a law, not {part!r}")
+    raise TypeError(f"give an instance of an operator, basis, truth, law or prior, not {part!r}")
 
 
 @_verify.register
@@ -181,6 +191,40 @@ def _law(law: Law) -> None:
     log_mass, variance = constants(law)
     found = np.array([math.exp(log_mass) / mass, variance * mass / square])
     _close(found, np.ones(2), 1e-4, "its density is smooth away from 0")
+
+
+def _prior(prior: Expansion, operator: Operator) -> None:
+    data, k = white_noise(operator, ZERO, 1, 100, 1), 1.0 * first(_TERMS)
+    doubled = prior.model_copy(update={"scale": 2 * prior.scale})
+    for one, other in zip(*(_members(p.hierarchy(data)) for p in (prior, doubled)), strict=True):
+        sds = np.asarray(one.scales(k))
+        if sds.shape != k.shape or not np.isfinite(sds).all():
+            raise AssertionError(f"scales must give a finite number for each k, not {sds!r:.60}")
+        _close(other.scales(k), 2 * sds, 1e-9, "its scales are proportional to self.scale")
+        near, far = (rule(start, 2 * start).total(one.variances) for start in (2**40, 2**50))
+        if far and not far < near * (1 - 1e-3):
+            raise AssertionError("its variances must have a finite sum: use scales below k^(−½)")
+
+
+def _members(hierarchy: object) -> list[Fixed]:
+    """The prior given a few values of its hyperparameter."""
+    match hierarchy:
+        case Fixed():
+            return [hierarchy]
+        case Truncated():
+            return [hierarchy.given(_TERMS)]
+        case Continuous():
+            thetas = np.linspace(*hierarchy.span, 7)[1:-1]
+            try:
+                shapes = {np.shape(f(thetas)) for f in (hierarchy.value, hierarchy.log_density)}
+                members = [hierarchy.given(theta) for theta in thetas.tolist()]
+                members[0].scales(np.ones(2))
+            except (TypeError, IndexError, ValueError) as error:
+                raise AssertionError(f"{_THETA}, but: {error}") from error
+            if shapes != {thetas.shape}:
+                raise AssertionError(_THETA)
+            return members
+    raise AssertionError(f"hierarchy must give Fixed, Continuous or Truncated, not {hierarchy!r}")
 
 
 def _quadrature(domain: Domain) -> tuple[Floats, Floats]:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 _SIZES = ("n", "n_low", "n_high")
-_EXPONENT = re.compile(r"((exponent|limit)(_low|_high)?|(limit_)?log_power|predicted|minimax)_*")
+_EXPONENT = re.compile(r"(exponent(_low|_high)?|limit|(limit_)?log_power|predicted|minimax)_*")
+_LIMIT_END = re.compile(r"limit_(low|high)_*")
 _DECLARED = re.compile(r"beta|sigma|level|target|(model|operator|design|truth|norm|prior)_.+")
 
 
@@ -20,6 +21,8 @@ def readable(column: str, value: Any, declared: bool = False) -> str:
         return f"{value:.12g}"
     if column in _SIZES:
         return f"{value:.0f}" if value < 1000 else f"{value:.2e}"
+    if _LIMIT_END.fullmatch(column):
+        return f"{value:z.4f}"
     if value == 0 or 0.1 <= abs(value) < 1000 or _EXPONENT.fullmatch(column):
         return f"{value:z.3f}"
     return f"{value:.4f}" if 0.01 <= abs(value) < 0.1 else f"{value:.2e}"

@@ -31,7 +31,7 @@ def saved(code):
 
 
 def follow(page, command, places=None):
-    """In the working folder. `places` puts the test's own servers or studies for those of the page."""
+    """In the working folder. `places` puts the test's servers or studies for the page's."""
     names = {"__name__": "__main__"}
     for language, code in examples(page):
         for example, own in (places or {}).items():

@@ -1,13 +1,16 @@
-"""One contract for all operators, bases, truths and laws, and proof that it can fail."""
+"""One contract for all operators, bases, truths, laws and priors, and proof that it can fail."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 import pytest
 
+from invstore import InputError
 from invstore.engine.bases import BASES, named
 from invstore.engine.bases.basis import System
 from invstore.engine.bases.trigonometric import Sine
+from invstore.engine.hierarchy import Fixed
 from invstore.engine.laws import LAWS, Law
 from invstore.engine.operators import (
     OPERATORS,
@@ -18,6 +21,9 @@ from invstore.engine.operators import (
     Volterra,
 )
 from invstore.engine.operators.kernel import KernelOperator
+from invstore.engine.priors import PRIORS
+from invstore.engine.priors.gaussian import GaussianMixture
+from invstore.engine.priors.prior import Expansion
 from invstore.engine.truths import TRUTHS, Power
 from invstore.testing import verify
 from tests.engine import definitions
@@ -140,3 +146,37 @@ def test_a_kernel_may_jump_on_the_diagonal():
 def test_a_class_is_not_taken_for_a_part():
     with pytest.raises(TypeError, match="give an instance"):
         verify(Volterra)
+
+
+@pytest.mark.parametrize("kind", [kind for kind in PRIORS if issubclass(PRIORS[kind], Expansion)])
+@pytest.mark.parametrize("operator", [Volterra(), Convolution(dim=3)], ids=repr)
+def test_each_prior_keeps_the_contract(kind, operator):
+    verify(PRIORS[kind](), operator=operator)
+
+
+class Faulty(Expansion):
+    fault: str
+
+    def hierarchy(self, data):
+        space = {"basis": self.system(data.operator), "operator": data.operator}
+        return {
+            "unscaled": Fixed(**space, scales=lambda k: k**-2),
+            "rough": Fixed(**space, scales=lambda k: self.scale * k**-0.5),
+            "constant": Fixed(**space, scales=lambda k: self.scale),
+            "theta": replace(GaussianMixture().hierarchy(data), scales=lambda t, k: t[0] * k**-2),
+        }.get(self.fault)
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("unscaled", "proportional to self.scale"),
+        ("rough", "finite sum"),
+        ("constant", "a finite number for each k"),
+        ("theta", "one number θ"),
+        ("nothing", "must give Fixed, Continuous or Truncated"),
+    ],
+)
+def test_declaring_a_faulty_prior_names_the_cause(store, study, fault, message):
+    with pytest.raises(InputError, match=message):
+        store.declare(study | {"prior": Faulty(fault=fault)})

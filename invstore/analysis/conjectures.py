@@ -4,6 +4,7 @@ import math
 from numbers import Real
 from typing import NamedTuple
 
+import pandas as pd
 import xarray as xr
 
 from invstore.analysis.curves import curves
@@ -62,7 +63,9 @@ def _aligned(
     if not isinstance(conjecture, xr.DataArray):
         raise InputError(f"{what} must be a number or a DataArray, not {conjecture!r}.")
     for name in conjecture.indexes.keys() & cells.coords.keys() - cells.sizes.keys():
-        conjecture = conjecture.reindex({name: [cells[name].item()]}).squeeze(name)
+        labels = cells[name].variable
+        known = conjecture.reindex({name: pd.unique(labels.values.ravel())})
+        conjecture = known.sel({name: labels}).drop_vars(name)
     conjecture = conjecture.reset_coords(drop=True).astype(float).compute()
     if conjecture.dims == cells["n"].dims != ("n",):
         # In a query, the configurations of one curve each have a value.

@@ -44,7 +44,7 @@ def predictions(cells: xr.Dataset, metric: str) -> xr.Dataset:
 
 
 def exact(cube: xr.Dataset, metric: str) -> xr.DataArray:
-    """The metric's root mean square by the exact risk, or NaN at a size where it is not stored."""
+    """The root of the exact risk behind the metric, or NaN at a size where it is not stored."""
 
     def at(entry: dict[str, Any], n: float) -> float:
         return float(entry.get("exact", {}).get(f"{n:.0f}", np.nan))

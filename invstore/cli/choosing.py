@@ -1,6 +1,7 @@
 """The arguments by which a command chooses the cells and the variable to analyse."""
 
-from typing import TYPE_CHECKING, Annotated
+from fractions import Fraction
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,10 +20,20 @@ Metric = Annotated[
         metavar="VARIABLE", help="The one to analyse; by default radius, error or the first."
     ),
 ]
+
+
+def _fraction(text: str) -> float:
+    try:
+        return float(Fraction(text))
+    except ValueError, ZeroDivisionError:
+        raise typer.BadParameter(f"give a number such as 0.2 or 1/7, not {text!r}.") from None
+
+
+_NUMBER: dict[str, Any] = {"parser": _fraction, "metavar": "NUMBER"}
 Predicted = Annotated[
-    float | None, typer.Option(help="A conjectured exponent, in place of the theory's.")
+    float | None, typer.Option(help="A conjectured exponent, such as 1/7.", **_NUMBER)
 ]
-LogPower = Annotated[float | None, typer.Option(help="The conjecture's power of log n.")]
+LogPower = Annotated[float | None, typer.Option(help="The conjecture's power of log n.", **_NUMBER)]
 Revision = Annotated[int | None, typer.Option(help="An earlier revision.")]
 
 

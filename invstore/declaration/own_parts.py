@@ -95,11 +95,12 @@ def hold_to_contract(parts: Mapping[str, Sequence[Variant]], origin: object) -> 
     for key, role, table in tables:
         inner = [(f"{key}.{k}", r, table[k]) for k, r in nested(role[table["kind"]]).items()]
         for where, own_role, own in [(key, role, table), *inner]:
-            if isinstance(own["kind"], OwnKind) and issubclass(own_role.base, BOUND):
+            if isinstance(own["kind"], OwnKind) and issubclass(own_role[own["kind"]], BOUND):
                 seen[own_role.build(own)] = where
+    operator = KINDS["operator"].build(parts["operator"][0].at(1).table) if seen else None
     for part, where in seen.items():
         try:
-            verify(part)
+            verify(part, operator=operator)
         except Exception as error:
             cause = error if type(error) is AssertionError else f"{type(error).__name__}: {error}"
             message = f"{origin}: {where} {part.kind} breaks its contract: {cause}."

@@ -10,7 +10,6 @@ from invstore.theory.limits import Limit, Limits
 from invstore.theory.predictions import predict
 from invstore.theory.rate import Rate, Target
 
-_WITNESSED = (Target.ERROR, Target.SPREAD, Target.PREDICTION)  # Their mean squares are exact.
 _DEFAULTS = vars(Rate(source=""))
 
 
@@ -28,7 +27,7 @@ def stored(setting: Setting, variables: tuple[str, ...], limits: Limits) -> dict
     for target, rate in rates.items():
         limit = computed.get(target) if target.value[0] in variables else None
         theory[" ".join(target.value)] = fields = _fields(rate, limit)
-        if limit and target in _WITNESSED:
+        if limit:
             fields["exact"] = dict(zip(limits.sizes, map(_short, limit.exact), strict=True))
     if (covered := coverage.limit(setting)) is not None:
         theory["covered"] = {"coverage": covered}

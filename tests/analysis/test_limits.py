@@ -74,11 +74,11 @@ def test_one_seed_needs_more():
     assert (found.needs == "more seeds").all()
 
 
-@pytest.mark.parametrize("metric", ["radius", "error", "spread"])
+@pytest.mark.parametrize("metric", ["radius", "error", "spread", "credible_radius"])
 def test_the_limits_of_the_nine_gaussian_pairs_are_computed(metric):
     cells = store().open("study")
     a, beta = xr.broadcast(cells.prior_smoothness, cells.beta)
-    expected = (a if metric == "spread" else np.minimum(a, beta)) / (2 * a + 3)
+    expected = (np.minimum(a, beta) if metric in ("radius", "error") else a) / (2 * a + 3)
     found = cells.invstore.rates(metric)
     np.testing.assert_allclose(found.limit, expected, atol=1e-6)
     assert (found.limit_method == "computed").all()
@@ -101,6 +101,19 @@ def test_a_computed_limit_is_given_up_where_the_cells_differ_from_the_exact_risk
     query = by_labels(as_query(cells).invstore.rates().limit_method)
     for method in cells.invstore.rates().limit_method, query:
         assert (method == ["computed", "computed", "extrapolated"]).all()
+
+
+def test_a_radius_that_was_transformed_does_not_keep_its_computed_limit():
+    cells = store().open("study")[["radius"]]
+    for changed in cells**2, cells * cells.n**0.1:
+        assert (changed.invstore.rates().limit_method == "extrapolated").all()
+
+
+def test_a_conjecture_over_beta_serves_a_query():
+    cells = cube([0.2])
+    conjecture = xr.DataArray([0.3, 0.2], {"beta": [2.0, 1.0]})
+    found = by_labels(as_query(cells).invstore.rates(predicted=conjecture).verdict)
+    assert found.values.tolist() == [["agrees", "slower"]]
 
 
 def test_a_power_of_log_n_is_no_conjecture_without_an_exponent():

@@ -31,7 +31,7 @@ def test_a_condition_takes_several_labels(invstore):
 
 
 def test_the_table_of_rates_is_followed_by_its_sources(invstore):
-    done = invstore("rates study --predicted 0.9")
+    done = invstore("rates study --predicted 9/10")
     assert done.out.split("\n")[0].split()[-2:] == ["verdict", "limit_method"]
     assert (done.out.count("slower"), done.err) == (9, "radius: conjecture\n")
 

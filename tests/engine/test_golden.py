@@ -17,6 +17,7 @@ from invstore.engine.solver import Engine
 
 FILE = Path(__file__).with_name("golden.json")
 SMOOTH = {"kind": "gaussian", "smoothness": 2}
+FRAME = {"prior": SMOOTH, "beta": 2, "n": 64, "seeds": 1}
 CELLS = [
     *({"operator": kind} for kind in KINDS["operator"] if kind != "matrix"),
     {"operator": {"kind": "matrix", "values": [[1, 0.5], [0, 1]]}},
@@ -36,12 +37,25 @@ CELLS = [
 
 
 def record(keys):
-    return expand(parse({"prior": SMOOTH, "beta": 2, "n": 64, "seeds": 1} | keys)).settings[0]
+    return expand(parse(FRAME | keys)).settings[0]
+
+
+def is_drawn(keys):
+    return keys.get("model") in ("density", "binary") or keys.get("norm") == "sup"
 
 
 def numbers(keys):
-    found = Engine().prepare(record(keys).plain, 64)(np.arange(1))
-    return {name: float(f"{found[name][0]:.7g}") for name in ("error", "radius") if name in found}
+    """Every variable on each seed, by the size."""
+    is_listed = isinstance(keys.get("design"), dict)
+    sizes = [64] if is_drawn(keys) or is_listed else [64, 4096 if "design" in keys else 2**20]
+    plain, seeds = record(keys).plain, np.arange(1 if is_drawn(keys) else 3)
+    found = {n: Engine().prepare(plain, n)(seeds) for n in sizes}
+    return {
+        f"{name} at {n}": [float(f"{value:.7g}") for value in values]
+        for n, variables in found.items()
+        for name, values in variables.items()
+        if name != "ess"
+    }
 
 
 @pytest.mark.parametrize("keys", CELLS, ids=lambda keys: str(keys)[:70])
@@ -49,8 +63,9 @@ def test_an_identity_keeps_its_numbers(keys):
     golden = json.loads(FILE.read_text())
     assert record(keys).identity in golden, "run python -m tests.engine.test_golden"
     # Rounding sends a Markov chain down another path on another processor.
-    drawn = keys.get("model") in ("density", "binary") or keys.get("norm") == "sup"
-    expected = pytest.approx(golden[record(keys).identity], rel=0.05 if drawn else 1e-4)
+    tolerance = 0.05 if is_drawn(keys) else 1e-4
+    pinned = golden[record(keys).identity].items()
+    expected = {name: pytest.approx(own, rel=tolerance) for name, own in pinned}
     assert numbers(keys) == expected, "raise the version of what changed"
 
 

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 import invstore
+from invstore import parts
+from invstore.engine.laws import Laplace
 
 CASES = json.loads((Path(__file__).parents[1] / "reference" / "fits.json").read_text())
 ROWS = [(case, row) for case in CASES for row in case["posteriors"]]
@@ -97,3 +99,29 @@ def test_a_wavelet_basis_takes_any_number_of_rows():
     y = np.sin(2 * np.pi * x) + 0.1 * np.random.default_rng(0).standard_normal(133)
     band = invstore.fit(x, y, prior={"kind": "series", "basis": "wavelet"}, sigma=0.1).predict(x)
     assert np.sqrt(np.mean((band["mean"] - np.sin(2 * np.pi * x)) ** 2)) < 0.06
+
+
+class Besov(parts.Expansion):
+    decay: float
+
+    def hierarchy(self, data):
+        return parts.Fixed(
+            basis=self.system(data.operator),
+            operator=data.operator,
+            law=Laplace(),
+            scales=lambda k: self.scale * k**-self.decay,
+        )
+
+
+def test_an_own_prior_keeps_its_law():
+    """Only the constant matters. Its mean is that of N(4, ¼), less the variance over the scale."""
+    prior = {"kind": Besov, "decay": 8, "scale": 0.4, "basis": "cosine"}
+    posterior = invstore.fit([0.1, 0.4, 0.6, 0.9], [4] * 4, prior=prior, sigma=1, domain=(0, 1))
+    assert posterior.predict([0.5])["mean"].item() == pytest.approx(4 - 0.25 / 0.4, abs=0.02)
+
+
+def test_laplace_coefficients_that_the_data_cannot_tell_apart_still_have_a_posterior():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(size=200)
+    band = invstore.fit(x, np.sin(6 * x) + rng.normal(0, 0.2, 200), prior=Besov(decay=2)).predict()
+    assert (abs(band["mean"] - np.sin(6 * band.x)) < 4 * band["sd"]).all()

@@ -73,7 +73,7 @@ class Analytic(parts.Expansion):
         return parts.Fixed(
             basis=self.system(data.operator),
             operator=data.operator,
-            scales=lambda k: np.exp(-k / length) / math.sqrt(length),
+            scales=lambda k: self.scale * np.exp(-k / length) / math.sqrt(length),
         )
 
 
@@ -83,6 +83,38 @@ def test_an_analytic_prior_is_logarithmic_unless_its_length_grows():
     assert fixed["radius"]["base"] == "log n"
     assert fixed["radius"]["limit"][0] == pytest.approx(2, abs=1e-4)
     assert rescaled["radius"]["limit"][::2] == pytest.approx([0.2, -2], abs=0.02)
+
+
+class Entire(parts.Truth):
+    def coefficients(self, beta, dimension):
+        return parts.Wave(lambda k: np.exp(-k))
+
+
+def test_a_rate_between_the_powers_of_n_and_of_log_n_has_the_limit_zero():
+    """About √(log n) terms are informed, and f0 is of the order exp(−k) past the k-th."""
+    (found,) = stored(operator="heat", prior=Analytic(), truth=Entire())
+    assert "base" not in found["radius"]
+    assert found["radius"]["limit"][:3] == pytest.approx([0, 0, math.nan], abs=1e-4, nan_ok=True)
+
+
+class Creeping(parts.Expansion):
+    def hierarchy(self, data):
+        smoothness = 1 + 1 / math.log(math.log(data.n + 20))
+        return parts.Fixed(
+            basis=self.system(data.operator),
+            operator=data.operator,
+            scales=lambda k: self.scale * k ** (-0.5 - smoothness),
+        )
+
+
+def test_the_interval_allows_for_a_smoothness_that_settles_slowly():
+    exponent, margin, *_ = stored(prior=Creeping())[0]["radius"]["limit"]
+    assert 0.01 < 1 / 3 - exponent < margin
+
+
+def test_no_theorem_is_claimed_for_singular_values_with_a_logarithm():
+    (found,) = stored(operator=known_rates.Logarithmic(), prior=gaussian(1))
+    assert "predicted" not in found["radius"]
 
 
 class Counted(Analytic):

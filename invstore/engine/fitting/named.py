@@ -50,6 +50,6 @@ def named_posterior(
     scaled = prior.model_copy(update={"scale": prior.scale * unit})
     hierarchy = scaled.hierarchy(measured(task, operator, task.sigma))
     hierarchy = replace(hierarchy, operator=operator, basis=system)
-    if isinstance(hierarchy, Fixed | Continuous):
+    if isinstance(hierarchy, Fixed | Continuous) and hierarchy.law.is_gaussian:
         return Named(gaussian_posterior(task, hierarchy), unit, 2 * task.terms)
     return Named(SeriesPosterior(task, hierarchy), unit, 2 * task.terms)

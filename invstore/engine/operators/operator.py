@@ -3,6 +3,7 @@
 import bisect
 import math
 from abc import abstractmethod
+from functools import lru_cache
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -119,8 +120,9 @@ class DiagonalOperator(Operator):
 
     @property
     def caveat(self) -> str | None:
-        is_mild = self.smoothing < math.inf
-        return None if is_mild else "Assumption 2.5 needs a finite order of smoothing gamma"
+        if self.smoothing == math.inf:
+            return "Assumption 2.5 needs a finite order of smoothing gamma"
+        return None if _is_power(self) else "Assumption 2.5 needs κ_k of the order of a power of k"
 
     @property
     def stepped_ranks(self) -> int:
@@ -191,6 +193,13 @@ class IntegralOperator(Operator):
             "the truth is too rough for the operator to be applied to it to within "
             f"{tolerance:.1g}; use a larger beta or a smaller n"
         )
+
+
+@lru_cache(maxsize=64)
+def _is_power(operator: DiagonalOperator) -> bool:
+    """A factor such as log k makes the slope of log κ differ from one stretch to the next."""
+    near, middle, far = operator.singular_values(2.0 ** np.array([30, 40, 50])).tolist()
+    return not far or math.isclose(near / middle, middle / far, rel_tol=5e-3)
 
 
 def _applied(operator: IntegralOperator, functions: Functions, x: Floats, rule: Mesh) -> Floats:

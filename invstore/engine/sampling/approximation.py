@@ -104,8 +104,13 @@ def approximate(
     start: Floats,
     terms: int | None = None,
     gain: float = 1.0,
+    is_cautious: bool = False,
 ) -> Approximation:
-    """Newton's method from the first ξ in `start`. It is best for the prior with `terms` terms."""
+    """Newton's method from the first ξ in `start`. It is best for the prior with `terms` terms.
+
+    Where a law's log density is straight and the data say little, a step may leap across zero and
+    back for ever. A second, cautious try bends each parabola so that it cannot.
+    """
     size, scales = scales.size, np.where(likelihood.idle, 0, scales)
     seen, free = gain * scales, np.arange(size) < (terms or size)
     xi, sd = np.append(start, np.zeros(size))[:size] * free, np.ones(size)
@@ -130,7 +135,10 @@ def approximate(
         if not law.is_gaussian:
             # The terms past M are fitted where they would be if they were let in.
             parabolas = _parabolas(law, np.where(free, xi, expanded.at + root @ step), sd)
+            parabolas = _bent(parabolas) if is_cautious else parabolas
     else:
+        if not (is_cautious or law.is_gaussian):
+            return approximate(likelihood, law, scales, start, terms, gain, is_cautious=True)
         raise LimitError(
             f"the posterior's mode has not been found in {_ROUNDS} Newton steps; there may be "
             "none, as for a density whose sample has only a few distinct values"
@@ -169,6 +177,12 @@ def _parabolas(law: Law, mean: Floats, sd: Floats) -> Parabolas:
     height, slope, bend = _FIT @ values
     precision = np.maximum(-2 * bend / sd**2, _LEAST_PRECISION / (1 + mean**2))
     return Parabolas(mean, height + bend + precision * sd**2 / 2, slope / sd, precision)
+
+
+def _bent(parabolas: Parabolas) -> Parabolas:
+    """Each with its peak no farther off than zero, as in iteratively reweighted least squares."""
+    least = np.abs(parabolas.slope) / np.hypot(parabolas.at, 1)
+    return parabolas._replace(precision=np.maximum(parabolas.precision, least))
 
 
 def _climb(

@@ -9,8 +9,6 @@ from invstore.engine.arrays import Floats
 
 RESOLUTION = 1e-4  # Exponents that are closer are not told apart.
 
-_SAFETY = 5  # An estimate may yet move so many times as far as it has.
-
 
 class Order(NamedTuple):
     exponent: float
@@ -25,7 +23,8 @@ class Fitter:
     Each form is solved at the last x, and again at the first. The one that moves least is taken.
     """
 
-    def __init__(self, x: Floats) -> None:
+    def __init__(self, x: Floats, safety: float) -> None:
+        self._safety = safety  # A margin is this many times what has moved.
         self._last, self._weights = float(x[-1]), np.zeros((3, 2, 2, x.size))
         t = x / x[-1]
         terms = np.column_stack([np.ones(x.size), -t, np.log(t), 1 / t])
@@ -37,8 +36,8 @@ class Fitter:
     def __call__(self, log_risk: Floats) -> Order:
         forms = (self._weights @ log_risk).tolist()
         (p, tau), (early_p, early_tau) = min(forms, key=lambda own: abs(own[0][0] - own[1][0]))
-        moved = _SAFETY * abs(p - early_p)
-        doubt = _SAFETY * abs(tau - early_tau) + 2 * abs(forms[1][0][1] - forms[2][0][1])
+        moved = self._safety * abs(p - early_p)
+        doubt = self._safety * abs(tau - early_tau) + 2 * abs(forms[1][0][1] - forms[2][0][1])
         log_margin = doubt if tau else moved * self._last
         # A sum such as (n^δ − 1)/δ passes for a logarithm until δ·log n is large.
         return Order(p, moved + min(2 * abs(tau), 1) / self._last, tau, log_margin)

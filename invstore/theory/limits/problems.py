@@ -16,11 +16,12 @@ from invstore.theory.rate import Target
 # The squares that each target adds up. A radius has the order of their root.
 _BIAS, _IMAGE_BIAS, _VARIANCE, _IMAGE_VARIANCE, _SPREAD = range(5)
 _PARTS = {
-    Target.RADIUS: [_BIAS, _SPREAD],
+    Target.RADIUS: [_BIAS, _VARIANCE, _SPREAD],
     Target.ERROR: [_BIAS, _VARIANCE],
     Target.SPREAD: [_SPREAD],
     Target.PREDICTION: [_IMAGE_BIAS, _IMAGE_VARIANCE],
 }
+_NO_POWER = 10  # With so wide a margin, a rate is no power of log n: exp(−√log n), for one.
 _NEGLIGIBLE = 200  # A part that is so far below another in its logarithm may have any form.
 
 
@@ -72,15 +73,20 @@ class Problem:
 
 
 def _order(risk: Risk, parts: Floats) -> tuple[str, Order]:
+    # An estimate may yet move so many times as far as it has. A prior whose shape changes with n
+    # may do so as slowly as 1/log log n.
+    safety = 60 if risk.method.rescaling is None else 5
     log_n = risk.log_n[:COUNT].tolist()
-    order = slowest(map(_fitter(*log_n), parts))
+    order = slowest(map(_fitter(safety, *log_n), parts))
     if not risk.is_severe or abs(order.exponent) > max(order.margin, RESOLUTION):
         return "n", order
-    order = slowest(map(_fitter(*map(math.log, log_n)), parts))
+    power = slowest(map(_fitter(safety, *map(math.log, log_n)), parts))
+    if power.margin > _NO_POWER:
+        return "n", Order(0, order.margin + abs(order.exponent), math.nan, 0)
     # It is only as exact as the b of the exp(−a·k^b) that continues a sequence.
-    return "log n", order._replace(margin=order.margin + 3e-4 * abs(order.exponent))
+    return "log n", power._replace(margin=power.margin + 3e-4 * abs(power.exponent))
 
 
 @lru_cache(maxsize=64)
-def _fitter(*x: float) -> Fitter:
-    return Fitter(np.array(x))
+def _fitter(safety: float, *x: float) -> Fitter:
+    return Fitter(np.array(x), safety)

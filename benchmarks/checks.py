@@ -38,7 +38,7 @@ def shares(cost: float) -> tuple[float, float, float]:
 
     with (
         tempfile.TemporaryDirectory() as folder,
-        mock.patch("invstore.runner.choose", timed(reuse.choose, 1)),
+        mock.patch("invstore.runs.running.choose", timed(reuse.choose, 1)),
         mock.patch.object(Recheck, "by_cells", timed(Recheck.by_cells, 2)),
         mock.patch.object(Inspector, "conclude", autospec=True) as concluded,
     ):

@@ -16,7 +16,6 @@ import xarray as xr
 from benchmarks.measuring import Figure
 from invstore import Store
 from invstore.execution import backlog, driver
-from invstore.runner import Runner
 from invstore.storage import commits, compaction
 
 STUDY = {"name": "study", "prior": "gaussian", "beta": [1, 2], "n": [10, 100, 1000], "seeds": 80}
@@ -43,9 +42,9 @@ def victim(folder: str, collect: bool, phase: Any, acknowledged: Any) -> None:
 
     commits.Run.commit, commits.Run.finish = counted, finished
     if collect:
-        Runner(folder).gc(grace=0)
+        Store(folder).gc(grace=0)
     else:
-        Runner(folder).run(STUDY, workers=1, progress=False)
+        Store(folder).run(STUDY, workers=1, progress=False)
 
 
 def one_store(folder: str, reference: xr.Dataset, tally: Counter[str]) -> None:
@@ -80,7 +79,12 @@ def one_store(folder: str, reference: xr.Dataset, tally: Counter[str]) -> None:
 
 def measure(kills: int = 1000) -> Iterator[Figure]:
     _CONTEXT.set_forkserver_preload(
-        ["benchmarks.measuring", "invstore.store", "invstore.storage.migrations"]
+        [
+            "benchmarks.measuring",
+            "invstore.store",
+            "invstore.runs.running",
+            "invstore.storage.migrations",
+        ]
     )
     tally = Counter[str]()
     with tempfile.TemporaryDirectory() as folder:

@@ -14,7 +14,6 @@ import numpy as np
 from benchmarks import trivial
 from benchmarks.measuring import Figure, seconds
 from invstore import Store
-from invstore.keeper import Keeper
 
 KILLS = 20
 
@@ -22,7 +21,7 @@ _CONTEXT = multiprocessing.get_context("forkserver")
 
 
 def merge(target: Path, source: Path) -> None:
-    Keeper(target).merge(source, quiet=True)
+    Store(target).merge(source, quiet=True)
 
 
 def stores(folder: str, priors: int, betas: int, seeds: int) -> tuple[Path, Path]:

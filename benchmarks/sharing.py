@@ -14,8 +14,8 @@ from unittest import mock
 from benchmarks import trivial
 from benchmarks.measuring import Figure
 from invstore.execution import blocks, driver
-from invstore.keeper import Keeper
 from invstore.storage.commits import Run
+from invstore.store import Store
 from tests import servers
 
 _SPEED = 5  # Blocks and commits are this much shorter than usual, and keep their proportion.
@@ -29,7 +29,7 @@ def eight(name: str, catalog: str | None) -> Iterator[Figure]:
         command += ["run", "quickstart", "--workers", "1"]
         runs = [subprocess.Popen(command, cwd=folder, **quiet) for _ in range(8)]
         errors = sum(run.wait() != 0 for run in runs)
-        store = Keeper(folder, catalog=catalog)
+        store = Store(folder, catalog=catalog)
         results = sum(run["computed"] for run in store.log()) / store.progress()[0]["cells"]
         errors += len(store.verify())
     yield Figure(f"eight runs on {name}: errors", errors, "", at_most=0)
@@ -63,7 +63,7 @@ def two(what: str, study: dict[str, Any]) -> Iterator[Figure]:
         cells, commits = map(
             sum, zip(*pool.map(one_of_two, [folder] * 2, [study] * 2), strict=True)
         )
-        twice = cells / Keeper(folder).progress()[0]["done"] - 1
+        twice = cells / Store(folder).progress()[0]["done"] - 1
     yield Figure(
         f"two runs of {what}, {commits} commits in all: done twice", 100 * twice, "%", at_most=15
     )

@@ -11,7 +11,8 @@ from unittest import mock
 
 import numpy as np
 
-from invstore.runner import Done, Runner
+from invstore.runs.running import Done
+from invstore.store import Store
 
 VARIABLES = ("radius", "error", "spread", "credible_radius", "covered", "prediction_error")
 
@@ -39,7 +40,7 @@ def study(priors: int, betas: int, seeds: int) -> dict[str, Any]:
 def run(path: Path | str, source: Any) -> Done:
     """All of a run on one worker: it declares, computes, commits and publishes."""
     with mock.patch("invstore.runs.prospect.Engine", Trivial):
-        return Runner(path).run(source, workers=1, progress=False)
+        return Store(path).run(source, workers=1, progress=False)
 
 
 def alone(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:

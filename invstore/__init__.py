@@ -33,5 +33,7 @@ _HOMES = {"Store": "store", "fit": "inference.fitting", "Posterior": "inference.
 
 def __getattr__(name: str) -> object:
     if name in _HOMES:
+        if name == "Store":
+            import_module("invstore.analysis")  # So the accessor serves any dataset from here on.
         return getattr(import_module(f"invstore.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'invstore' has no attribute {name!r}")

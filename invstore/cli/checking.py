@@ -4,7 +4,7 @@ from typing import Any
 
 import typer
 
-from invstore.cli.common import FormatOption, Study, runner_of
+from invstore.cli.common import FormatOption, Study, store_of
 from invstore.cli.tables import Format, show
 
 commands = typer.Typer()
@@ -16,7 +16,7 @@ def check(context: typer.Context, study: Study, form: FormatOption = Format.TABL
     from invstore.declaration.checking import COLUMNS
 
     rows: list[dict[str, Any]] = []
-    for labels, findings in runner_of(context).assumptions(study):
+    for labels, findings in store_of(context).assumptions(study):
         if form.is_for_reading:
             findings = [_readable(row) for row in findings]
         if form is Format.TABLE:

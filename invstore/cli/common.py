@@ -12,8 +12,6 @@ from invstore.cli.tables import Format
 from invstore.errors import masked
 
 if TYPE_CHECKING:
-    from invstore.keeper import Keeper
-    from invstore.runner import Runner
     from invstore.store import Store
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -32,21 +30,7 @@ def output_option(text: str) -> object:
     return typer.Option("--output", "-o", metavar="FILE", help=text)
 
 
-def keeper_of(context: typer.Context) -> Keeper:
-    from invstore.keeper import Keeper
-
-    return Keeper(**context.obj)
-
-
-def runner_of(context: typer.Context) -> Runner:
-    """As `keeper_of`, with the engine."""
-    from invstore.runner import Runner
-
-    return Runner(**context.obj)
-
-
 def store_of(context: typer.Context) -> Store:
-    """As `runner_of`, with the datasets and the time that importing xarray takes."""
     from invstore.store import Store
 
     return Store(**context.obj)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from invstore.cli.choosing import Revision
-from invstore.cli.common import FAILED, FormatOption, Name, command_line, keeper_of, say, shortened
+from invstore.cli.common import FAILED, FormatOption, Name, command_line, say, shortened, store_of
 from invstore.cli.tables import Format, show
 
 commands = typer.Typer()
@@ -14,10 +14,10 @@ commands = typer.Typer()
 @commands.command()
 def remove(context: typer.Context, name: Name) -> None:
     """Remove an experiment. Cells that another one shares stay."""
-    keeper = keeper_of(context)
-    keeper.remove(name)
+    store = store_of(context)
+    store.remove(name)
     undo = command_line(context, "restore", name)
-    say(f"Removed {name} from {keeper.catalog}. Until gc deletes it, this undoes that: {undo}")
+    say(f"Removed {name} from {store.catalog}. Until gc deletes it, this undoes that: {undo}")
 
 
 @commands.command()
@@ -26,14 +26,14 @@ def restore(
     name: Annotated[str, typer.Argument(metavar="NAME", help="A removed experiment.")],
 ) -> None:
     """Bring back a removed experiment, with its revisions, code and cells."""
-    keeper_of(context).restore(name)
+    store_of(context).restore(name)
     say(f"Restored {name}.")
 
 
 @commands.command()
 def publish(context: typer.Context, name: Name, revision: Revision = None) -> None:
     """Write a revision's cube unless it exists, and print where it is."""
-    print(shortened(keeper_of(context).publish(name, revision)))
+    print(shortened(store_of(context).publish(name, revision)))
 
 
 @commands.command()
@@ -45,7 +45,7 @@ def verify(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Check every checksum and extent."""
-    found = keeper_of(context).verify(repair)
+    found = store_of(context).verify(repair)
     if found or form is not Format.TABLE:
         show([damage._asdict() for damage in found], ["file", "problem", "cells"], form)
     cells = sum(damage.cells for damage in found)
@@ -67,11 +67,11 @@ def abandon(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
     """Give up results that are lost for good, so that runs may fill their place anew."""
-    keeper = keeper_of(context)
+    store = store_of(context)
     if not yes:
-        question = f"Are the results of {keeper.catalog} lost for good, and not just unmounted?"
+        question = f"Are the results of {store.catalog} lost for good, and not just unmounted?"
         typer.confirm(question, abort=True, err=True)
-    say(f"Forgot {keeper.abandon():,} cells. Run the experiments to compute them again.")
+    say(f"Forgot {store.abandon():,} cells. Run the experiments to compute them again.")
 
 
 @commands.command()
@@ -87,5 +87,5 @@ def gc(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Compact the results, and delete what has long been unused."""
-    record = vars(keeper_of(context).gc(grace, published))
+    record = vars(store_of(context).gc(grace, published))
     show([record], list(record), form)

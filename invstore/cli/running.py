@@ -15,17 +15,16 @@ from invstore.cli.common import (
     FormatOption,
     Study,
     command_line,
-    keeper_of,
     quoted,
-    runner_of,
     say,
     shortened,
+    store_of,
 )
 from invstore.cli.tables import Format, show
 from invstore.text import readable
 
 if TYPE_CHECKING:
-    from invstore.keeper import Keeper
+    from invstore.store import Store
 
 _REASONS_SHOWN = 10
 
@@ -61,17 +60,17 @@ def run(
         from invstore.declaration.own_model import is_model
         from invstore.execution.clients import connected
 
-        runner = runner_of(context)
+        store = store_of(context)
         with nullcontext() if scheduler is None else connected(scheduler) as client:
             if client and not client.nthreads():
                 say(f"{scheduler} has no workers yet. The run starts when one joins.")
             if dry_run:
-                plan = runner.plan(study, client=client, workers=workers)
+                plan = store.plan(study, client=client, workers=workers)
                 show([vars(plan)], list(vars(plan)), form)
                 time = timedelta(seconds=math.ceil(plan.seconds))
                 say(f"{plan.to_compute:,} cells to compute, in about {time}. Nothing was stored.")
                 return
-            done = runner.run(
+            done = store.run(
                 study, client=client, workers=workers, progress=True, timeout=timeout, keep=keep
             )
     except KeyboardInterrupt:
@@ -80,11 +79,11 @@ def run(
         raise typer.Exit(INTERRUPTED) from None
     show([vars(done) | {"path": shortened(done.path)}], list(vars(done)), form)
     if done.failed or done.not_applicable:
-        _explain(runner, done.name, done.revision)
+        _explain(store, done.name, done.revision)
     if done.failed:
         raise typer.Exit(FAILED)
     # An exponent is what the engine's studies are for. Others may not even have an n.
-    model = runner.declaration(done.name).get("model")
+    model = store.declaration(done.name).get("model")
     what, command = ("means", "summary") if is_model(model) else ("exponents", "rates")
     say(f"For the {what}: {command_line(context, command, done.name)}")
 
@@ -98,8 +97,8 @@ def declare(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Check a study and store it, without running it."""
-    runner = runner_of(context)
-    records = runner.progress(runner.declare(study).name)
+    store = store_of(context)
+    records = store.progress(store.declare(study).name)
     show(records, ["name", "revision", "configurations", "cells", "done", "not_applicable"], form)
 
 
@@ -108,9 +107,9 @@ def list_experiments(context: typer.Context, form: FormatOption = Format.TABLE) 
     """List the experiments in the store."""
     from invstore.declaration.reading import shipped_studies
 
-    keeper = keeper_of(context)
-    show(keeper.progress(), ["name", "revision", "cells", "done", "description"], form)
-    if removed := keeper.removed():
+    store = store_of(context)
+    show(store.progress(), ["name", "revision", "cells", "done", "description"], form)
+    if removed := store.removed():
         say(f"Removed, but restore can bring them back: {', '.join(removed)}")
     say(f"Shipped studies: {', '.join(shipped_studies())}")
 
@@ -125,14 +124,14 @@ def status(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Count the cells in each state, and say which failed, warned or are slow."""
-    keeper = keeper_of(context)
-    records = keeper.progress(name, revision)
+    store = store_of(context)
+    records = store.progress(name, revision)
     columns = ["name", "revision", "cells", "done", "pending", "failed", "not_applicable"]
     show(records, columns, form)
     for record in records:
         if record["failed"] or record["not_applicable"]:
-            _explain(keeper, record["name"], record["revision"])
-        _remark(keeper, record["name"], record["revision"])
+            _explain(store, record["name"], record["revision"])
+        _remark(store, record["name"], record["revision"])
 
 
 @commands.command()
@@ -142,16 +141,16 @@ def runs(context: typer.Context, form: FormatOption = Format.TABLE) -> None:
         run
         | {key: run[key] and f"{run[key].isoformat()}Z" for key in ("started", "finished")}
         | run["versions"]
-        for run in keeper_of(context).log()
+        for run in store_of(context).log()
     ]
     columns = ["run", "name", "revision", "started", "finished", "computed", "seconds", "host"]
     show(records, [*columns, "invstore", "numerics"], form)
 
 
-def _explain(keeper: Keeper, name: str, revision: int) -> None:
+def _explain(store: Store, name: str, revision: int) -> None:
     from invstore.storage.history import by_reason
 
-    failures, unmet = keeper.obstacles(name, revision)
+    failures, unmet = store.obstacles(name, revision)
     lines = [
         f"{own['cells']:,} failed, first at {_where(own)}: {own['reason']}"
         for own in by_reason(failures)
@@ -159,10 +158,10 @@ def _explain(keeper: Keeper, name: str, revision: int) -> None:
     _say_some(name, lines + [f"not applicable: {reason}" for reason in unmet], "failures")
 
 
-def _remark(keeper: Keeper, name: str, revision: int) -> None:
+def _remark(store: Store, name: str, revision: int) -> None:
     from invstore.storage.history import by_reason
 
-    warnings, stragglers = keeper.remarks(name, revision)
+    warnings, stragglers = store.remarks(name, revision)
     lines = [
         f"{own['cells']:,} warned, first at {_where(own)}: {own['warning']}"
         for own in by_reason(warnings, "warning")

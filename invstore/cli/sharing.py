@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from invstore.cli.choosing import Revision
-from invstore.cli.common import Name, keeper_of, say
+from invstore.cli.common import Name, say, store_of
 
 commands = typer.Typer()
 
@@ -24,7 +24,7 @@ def merge(
     ] = None,
 ) -> None:
     """Bring in another store's experiments, runs and cells. That store is only read."""
-    keeper_of(context).merge(other, results=results)
+    store_of(context).merge(other, results=results)
 
 
 @commands.command()
@@ -34,11 +34,11 @@ def rename(
     new: Annotated[str, typer.Argument(metavar="NEW", help="A name that is free.")],
 ) -> None:
     """Give an experiment another name, with its revisions and cells."""
-    keeper_of(context).rename(name, new)
+    store_of(context).rename(name, new)
     say(f"Renamed {name} to {new}. If a file declares it, change the name there too.")
 
 
 @commands.command()
 def source(context: typer.Context, name: Name, revision: Revision = None) -> None:
     """Print an experiment's own code as it was stored, without running it."""
-    print(keeper_of(context).source(name, revision), end="")
+    print(store_of(context).source(name, revision), end="")

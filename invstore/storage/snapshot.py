@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 from invstore.declaration.records import Grid, Layout
 from invstore.seeds import Ints, Seeds, Span, gaps
 from invstore.storage import configurations, revisions, segments, tables
+from invstore.storage.catalog import Catalog
 from invstore.storage.outcomes import Configuration
 from invstore.storage.revisions import Revision
 from invstore.storage.seals import BrokenSealError
@@ -109,6 +110,13 @@ class Snapshot:
             name: cut(getattr(self, name)) for name in ("extents", "failures", "excluded")
         }
         return replace(self, quotas=quotas, **spans)
+
+
+def named(catalog: Catalog, name: str, number: int | None) -> tuple[Revision, Snapshot]:
+    """That revision of an experiment, by default the newest, as it stands now."""
+    with catalog.read() as connection:
+        found = revisions.find(connection, name, number)
+        return found, take(connection, found)
 
 
 def take(connection: Connection, revision: Revision, seeds: Seeds | None = None) -> Snapshot:

@@ -26,7 +26,7 @@ def test_source_shows_each_revision_s_code_and_imports_neither_that_nor_the_engi
         Path(file).unlink()
     assert MODEL.replace("\x1b", "\\x1b") in command("source", "study", "--revision", "1").out
     script = (
-        "import sys; from invstore.keeper import Keeper; print(Keeper().source('study'))\n"
+        "import sys; from invstore.store import Store; print(Store().source('study'))\n"
         "assert 'invstore.engine' not in sys.modules"
     )
     assert b'"value": 22' in subprocess.check_output([sys.executable, "-c", script])

@@ -9,12 +9,18 @@ from concurrent.futures import ProcessPoolExecutor
 import psutil
 
 from invstore.execution import backlog, driver
-from invstore.runner import Runner
+from invstore.store import Store
 
 # Where it can, each process forks from one that has done the imports.
 CONTEXT = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
 CONTEXT.set_forkserver_preload(
-    ["invstore.runner", "invstore.storage.migrations", "psycopg", "tests.storage.actors"]
+    [
+        "invstore.store",
+        "invstore.runs.running",
+        "invstore.storage.migrations",
+        "psycopg",
+        "tests.storage.actors",
+    ]
 )
 
 
@@ -31,11 +37,11 @@ def start(target, *arguments):
 def run(place, study):
     """It commits after every configuration."""
     driver.COMMIT_SECONDS, backlog._MAX_CONFIGURATIONS = 0, 1
-    return Runner(**place).run(study, workers=1)
+    return Store(**place).run(study, workers=1)
 
 
 def merge(place, other):
-    Runner(**place).merge(other, quiet=True)
+    Store(**place).merge(other, quiet=True)
 
 
 def run_until(place, study, step, call, then, action=run):
@@ -76,4 +82,4 @@ def run_on_a_full_disk(place, study, size):
 
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
-    return Runner(**place).run(study, workers=1)
+    return Store(**place).run(study, workers=1)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from invstore.storage import snapshot
 from invstore.storage.commits import Run
 from invstore.storage.outcomes import Failure, Result
 from invstore.storage.publishing import publish
@@ -16,7 +17,7 @@ class Writer:
         self.run = Run(store._site, self.revision, {})
 
     def snapshot(self):
-        return self.store._snapshot(self.revision.name, self.revision.revision)[1]
+        return snapshot.named(self.store._catalog, self.revision.name, self.revision.revision)[1]
 
     def commit(self, places, seeds):
         seeds = np.array(seeds)

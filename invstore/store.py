@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import html
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -374,7 +374,7 @@ def _dataset(cube: Cube) -> xr.Dataset:
     return lazy.dataset(cube)
 
 
-def _frame(rows: Records, columns: list[str] | None = None) -> pd.DataFrame:
+def _frame(rows: Records, columns: Sequence[str] | None = None) -> pd.DataFrame:
     import pandas as pd
 
     return pd.DataFrame(rows, columns=columns)

@@ -237,7 +237,7 @@ class Store:
             names = revisions.names(connection) if name is None else [name]
         rows = [{"name": own} | row for own in names for row in find(own)]
         usual = ["name", "prior", "beta", "n", "first_seed", "cells", *facts]
-        return _frame(rows, None if rows else usual)
+        return _frame(rows, () if rows else usual)
 
     def progress(self, name: str | None = None, revision: int | None = None) -> Records:
         """The counts of cells of this experiment, or of each."""
@@ -374,7 +374,7 @@ def _dataset(cube: Cube) -> xr.Dataset:
     return lazy.dataset(cube)
 
 
-def _frame(rows: Records, columns: Sequence[str] | None = None) -> pd.DataFrame:
+def _frame(rows: Records, columns: Sequence[str] = ()) -> pd.DataFrame:
     import pandas as pd
 
-    return pd.DataFrame(rows, columns=columns)
+    return pd.DataFrame(rows, columns=list(columns) or None)

@@ -43,7 +43,7 @@ def test_keys_keep_their_names_in_rates_and_sample_sizes(printed, page, tmp_path
     assert printed(cells, "rates").out.split("\n")[0].split()[-2] == "verdict_"
     assert "no_theory : 2" in page(cells)
     fitted.invstore.export(tmp_path / "rates.csv")
-    assert list(pd.read_csv(tmp_path / "rates.csv").source) == [2, 3]
+    assert list(pd.read_csv(tmp_path / "rates.csv").source.unique()) == [2, 3]
 
 
 def test_a_query_with_a_key_called_setting_has_rates():

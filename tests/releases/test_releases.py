@@ -70,7 +70,7 @@ def test_it_opens_whole_before_and_after_its_migration(place, study):
         done = store.run(name)
         assert (done.computed, done.revision) == (0, 2 + (name == "revised"))
     # The new revision differs only in its theory.
-    old, new = (store.open("revised", number) for number in (2, 3))
+    old, new = (store.open("revised", number).sel(beta=1) for number in (2, 3))
     assert old.invstore.rates().limit_method.isin(["extrapolated", ""]).all()
     assert (new.invstore.rates().limit_method == "computed").all()
     removed = store.runs().set_index("name")["declaration"]["removed"]

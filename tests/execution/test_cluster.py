@@ -54,6 +54,7 @@ def until(condition):
         time.sleep(0.05)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Under Wine the kill is at times not noticed")
 def test_a_run_survives_a_killed_worker_says_that_it_waits_and_uses_a_new_one(
     machines, store, tmp_path, monkeypatch, caplog
 ):

@@ -98,6 +98,12 @@ def law_caveat(prior: Series) -> str | None:
     return None
 
 
+def series_log_power(beta: float, gamma: float, d: int, target: Target) -> float:
+    """The power of log n that Theorem 4.2 allows."""
+    power = (beta + gamma) / (2 * beta + 2 * gamma + d)
+    return power if target is Target.PREDICTION else power * (1 + 2 * gamma / d)
+
+
 def parametric(terms: float, problem: Problem) -> Decomposition | str:
     """A number of terms that does not grow with n must hold all of f0."""
     if terms < problem.truth.terms:
@@ -190,10 +196,9 @@ def _random_series(prior: Series, problem: Problem) -> Decomposition | str:
         return "Theorem 4.2 needs d * decay <= beta"
     power = problem.resolution(beta)
     if not truth.sharp:
-        inversion = 1 if problem.target is Target.PREDICTION else 1 + 2 * gamma / d
         order = Order(problem.minimax(beta))
         found = Decomposition(order, order, order, "Theorem 4.2", adaptive=True)
-        return _bounded(found, problem, log_power=(beta + gamma) * power * inversion)
+        return _bounded(found, problem, log_power=series_log_power(beta, gamma, d, problem.target))
     source = "Theorem 4.2, with our sharp power of log n"
     found = _cut(Cutoff(power, -power), problem, source)._replace(adaptive=True)
     if truth.gaps:

@@ -25,6 +25,7 @@ from invstore.theory.checks.finding import FLAT, Finding, bounded, slope
 from invstore.theory.checks.masses import TERMS, GalerkinError, prior_mass, remaining_mass
 from invstore.theory.checks.priors import has_light_tails, hierarchy
 from invstore.theory.predictions import predict
+from invstore.theory.priors import series_log_power
 from invstore.theory.rate import Target
 
 _MOST_POINTS = 2**15
@@ -135,9 +136,8 @@ def _log_allowance(setting: Setting, target: Target) -> float:
     prior = hierarchy(setting, 10**6)
     if isinstance(prior, Fixed) or (isinstance(prior, Continuous) and prior.is_scale):
         return 0
-    d, gamma = setting.operator.dimension, setting.operator.smoothing
-    power = (setting.beta + gamma) / (2 * setting.beta + 2 * gamma + d)
-    return power if target is Target.PREDICTION else power * (1 + 2 * gamma / d)
+    operator = setting.operator
+    return series_log_power(setting.beta, operator.smoothing, operator.dimension, target)
 
 
 def _sizes(setting: Setting, system: System) -> list[int]:
